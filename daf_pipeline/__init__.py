@@ -1,0 +1,1 @@
+"""A difficulty-aware churn pipeline for games."""

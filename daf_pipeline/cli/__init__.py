@@ -1,0 +1,24 @@
+"""The `daf` command. Commands import their libraries when called, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from daf_pipeline.errors import DafError
+
+app = typer.Typer(
+    help="Churn scores for games, from raw play logs. Start with `daf init PATH`, then `daf run`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    """Runs a command. What the user can mend is printed without a traceback."""
+    try:
+        app()
+    except (DafError, OSError) as error:
+        typer.secho(f"Error: {error}", fg="red", err=True)
+        sys.exit(1)

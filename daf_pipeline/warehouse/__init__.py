@@ -1,0 +1,1 @@
+"""Delta tables, the SQL runner, checks and publishing."""

@@ -1,0 +1,1 @@
+"""The SQL models: one `select` per file, with its declaration in the YAML file beside it."""
