@@ -1,0 +1,1 @@
+"""A seeded puzzle game with a known truth, for the demo, the tests and the benchmarks."""
