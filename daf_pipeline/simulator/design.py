@@ -26,7 +26,7 @@ class GameDesign(BaseModel):
     start_date: date = date(2020, 2, 1)
     registration_days: int | None = Field(None, ge=1, description="Players join in this many first days.")
     launch_share: float = Field(0, ge=0, le=1, description="The share of players who join on the first day.")
-    plays_per_day: float = Field(85, ge=1, le=300, description="Of a typical player, on a day played.")
+    plays_per_day: float = Field(87, ge=1, le=300, description="Of a typical player, on a day played.")
     quit_chance: float = Field(0.04, ge=0, le=1, description="Of the same player, after each day played.")
     identical_players: bool = Field(
         False, description="One skill, one habit, one chance to quit at any tenure."
