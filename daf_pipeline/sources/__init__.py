@@ -1,0 +1,1 @@
+"""Files in, canonical events and rejected rows out."""
