@@ -1,6 +1,7 @@
 """DuckDB connections, and the quoting that keeps users' text as text."""
 
 import glob
+import re
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+_FORMULA = r"^[=+\-@\t\r]"
 
 
 def connect(spill_folder: Path | None = None, memory_limit_mb: int | None = None) -> Connection:
@@ -47,3 +49,18 @@ def literal(value: object) -> str:
 def file_list(paths: Iterable[Path | str]) -> str:
     """Paths for DuckDB's readers, which would take `*`, `?` and `[` in a name as a pattern."""
     return literal([glob.escape(str(path)) for path in paths])
+
+
+def spreadsheet_safe(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula. Plain numbers stay as they are."""
+    columns = []
+    for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
+        value = f"#{position}"
+        if kind == "VARCHAR":
+            is_formula = (
+                rf"regexp_matches({value}, '{_FORMULA}') and not regexp_full_match({value}, '[+-][0-9.]+')"
+            )
+            value = f"case when {is_formula} then '''' || {value} else {value} end"
+        header = f"'{name}" if re.match(_FORMULA, name) else name
+        columns.append(f"{value} as {identifier(header)}")
+    return rows.project(", ".join(columns))

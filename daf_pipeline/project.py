@@ -1,0 +1,77 @@
+"""A project folder: its settings, its store, and the lock that lets one writer in at a time."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from daf_pipeline.config import load_settings
+from daf_pipeline.errors import DafError
+from daf_pipeline.sql import Connection, connect
+from daf_pipeline.warehouse.store import Store
+
+# The rest of the memory setting is for Python, its libraries and the training rows.
+DUCKDB_MEMORY_SHARE = 0.5
+
+
+class Project:
+    """One game. The store caches what it reads, so open a fresh `Project` once the lock is held."""
+
+    def __init__(self, folder: Path | str = ".") -> None:
+        self.folder = Path(folder).resolve()
+        self.settings = load_settings(self.folder)
+        self.store = Store(self.folder / "store", self.settings.store_url)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the store's disk, so that finished files move in by renaming."""
+        root = _scratch_root(self.folder)
+        root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=root) as folder:
+            yield Path(folder)
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """An in-memory DuckDB that spills to disk past its share of the memory setting."""
+        limit_mb = int(self.settings.memory_limit_gb * 1000 * DUCKDB_MEMORY_SHARE)
+        with self.scratch() as spill_folder, connect(spill_folder, limit_mb) as connection:
+            connection.execute("set preserve_insertion_order = false")
+            yield connection
+
+
+@contextmanager
+def locked(
+    folder: Path, on_wait: Callable[[str], object] = logging.getLogger(__name__).warning
+) -> Iterator[None]:
+    """Holds the project's write lock. The system frees it if the process dies."""
+    folder = folder.resolve()
+    if "[" in str(folder) or "]" in str(folder):
+        raise DafError(f"Delta tables cannot live under a path with square brackets. Rename {folder}.")
+    lock = FileLock(folder / "store" / ".lock", is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait("Another run of this project is in progress. Waiting for it to end.")
+        lock.acquire()
+    try:
+        if lock.lock_counter == 1:
+            shutil.rmtree(_scratch_root(folder), ignore_errors=True)
+        yield
+    finally:
+        lock.release()
+
+
+def is_locked(folder: Path) -> bool:
+    try:
+        with FileLock(folder / "store" / ".lock", blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _scratch_root(folder: Path) -> Path:
+    return folder / "store" / ".scratch"
