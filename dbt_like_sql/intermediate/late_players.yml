@@ -1,0 +1,6 @@
+description: The players whose past days this run recomputes, because events of theirs came late.
+build: python
+grain: [player_id]
+columns:
+  player_id: The player.
+  is_very_late: {description: Whether an event came over seven days late., type: boolean}

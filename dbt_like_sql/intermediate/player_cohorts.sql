@@ -1,0 +1,37 @@
+with first_days as (
+    select
+        player_id,
+        min(play_date) as first_play_date,
+        min(first_played_at) as first_played_at,
+        arg_min_null(lowest_level_number, play_date) as first_level_number
+    from {{ ref('player_days') }}
+    group by player_id
+),
+
+registrations as (
+    select * from {{ ref('registrations') }}
+),
+
+started as (
+    select
+        first_days.*,
+        registrations.registered_at,
+        least(first_days.first_play_date, {{ game_time('registrations.registered_at') }}::date) as start_date
+    from first_days
+    left join registrations on first_days.player_id = registrations.player_id
+)
+
+select
+    player_id,
+    first_play_date,
+    first_played_at,
+    registered_at,
+    start_date,
+    strftime(date_trunc({{ cohort_grain | literal }}, start_date), '%Y-%m-%d') as cohort,
+    {{ log_starts_at_launch | literal }}
+    or registered_at is not null
+    or coalesce(
+        first_level_number <= {{ opening_levels }},
+        first_play_date >= {{ log_start | literal }} + {{ opening_days }}
+    ) as has_known_tenure
+from started

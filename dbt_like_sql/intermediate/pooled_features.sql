@@ -1,0 +1,152 @@
+with wanted as (
+    select * from {{ ref('feature_days', days_back=0) }}
+),
+
+-- Ages are counted in sound days, so that a fault in the feed is nobody's silence.
+clock as (
+    select * from {{ ref('feed_days') }}
+),
+
+days as materialized (
+    select
+        covariates.*,
+        clock.day_number,
+        ppd.* exclude (player_id, play_date),
+        flows.slope,
+        flows.intercept,
+        count(*) over so_far as lifetime_active_days,
+        sum(covariates.session_count) over so_far as lifetime_session_count,
+        sum(covariates.play_count) over so_far as lifetime_play_count,
+        max(covariates.player_level) over so_far as highest_level,
+        max(covariates.best_score) over so_far as lifetime_best_score,
+        min(covariates.first_played_at) over so_far as lifetime_first_played_at,
+        clock.day_number - lag(clock.day_number) over so_far as gap_days
+    from {{ ref('daily_covariates') }} as covariates
+    left join {{ ref('daily_ppd') }} as ppd using (player_id, play_date)
+    left join {{ ref('difficulty_flows') }} as flows using (player_id, play_date)
+    left join clock using (play_date)
+    window so_far as (partition by player_id order by play_date rows unbounded preceding)
+),
+
+today as materialized (
+    select
+        wanted.player_id,
+        wanted.score_date,
+        clock.day_number
+    from wanted
+    inner join clock on wanted.score_date = clock.play_date
+),
+
+windows as (
+    select
+        today.player_id,
+        today.score_date,
+        today.day_number - days.day_number as age,
+        days.* exclude (player_id)
+    from today
+    inner join days
+        on
+            today.player_id = days.player_id
+            and days.play_date between today.score_date - {{ [pooling_days, eligible_days] | max - 1 }} and today.score_date
+),
+
+pooled as (
+    select
+        player_id,
+        score_date,
+        max(play_date) as play_date,
+        min(age) as days_since_last_play,
+        count(*) as active_days,
+        sum((age < 7)::integer) as active_days_7d,
+        avg(session_count) as mean_session_count,
+        avg(play_count) as mean_play_count,
+        avg(level_count) as mean_level_count,
+        avg(play_seconds) as mean_play_seconds,
+        avg(help_count) as mean_help_count,
+        avg(session_span_seconds) as mean_session_span_seconds,
+        avg(mean_score) as mean_score,
+        max(gap_days) as longest_gap_days,
+        {% for half_life in [1, 3, 10] %}
+            sum(session_count * exp(age * -0.6931471805599453 / {{ half_life }})) as decayed_sessions_{{ half_life }}d,
+        {% endfor %}
+        sum(exp(age * -0.6931471805599453 / 5)) as decayed_active_days,
+        sum(play_count * exp(age * -0.6931471805599453 / 5)) as decayed_plays,
+        sum(case when age < 7 then play_count else 0 end) as plays_7d,
+        sum(case when age between 7 and 13 then play_count else 0 end) as plays_previous_7d,
+        min(case when best_score = lifetime_best_score then age end) as days_since_best_score,
+        min(case when cleared_count > 0 then age end) as days_since_last_clear,
+        sum(win_count) / sum(play_count) as win_rate,
+        avg(mean_challenge) as mean_challenge,
+        var_pop(mean_challenge) as challenge_variance,
+        avg(mean_effort) as mean_effort,
+        var_pop(mean_effort) as effort_variance,
+        avg(ppd) as mean_ppd,
+        var_pop(ppd) as ppd_variance
+    from windows
+    group by player_id, score_date
+),
+
+purchase_days as (
+    select
+        player_id,
+        purchase_date,
+        count(*) as purchase_count,
+        sum(amount) as amount
+    from {{ ref('purchases') }}
+    group by player_id, purchase_date
+),
+
+spending as (
+    select
+        today.player_id,
+        today.score_date,
+        min(bought.purchase_date) as first_purchase_date,
+        max(bought.purchase_date) as last_purchase_date,
+        sum(bought.purchase_count) filter (bought.purchase_date > today.score_date - {{ pooling_days }}) as purchase_count,
+        sum(bought.amount) filter (bought.purchase_date > today.score_date - {{ pooling_days }}) as purchase_amount
+    from today
+    inner join purchase_days as bought on today.player_id = bought.player_id and today.score_date >= bought.purchase_date
+    group by today.player_id, today.score_date
+)
+
+select
+    pooled.* exclude (play_date, plays_previous_7d),
+    latest.cohort,
+    pooled.play_date as last_play_date,
+    latest.tenure_day + (pooled.score_date - pooled.play_date) as tenure_day,
+    latest.has_known_tenure,
+    pooled.active_days / least(latest.tenure_day + (pooled.score_date - pooled.play_date) + 1, {{ pooling_days }})
+        as login_frequency,
+    latest.highest_level as player_level,
+    case when {{ has_purchases | literal }} then coalesce(spending.purchase_count, 0) end as purchase_count,
+    case when {{ has_purchases | literal }} then coalesce(spending.purchase_amount, 0) end as purchase_amount,
+    latest.tenure_day + (spending.first_purchase_date - pooled.play_date) as first_purchase_interval_days,
+    latest.tenure_day + (spending.last_purchase_date - pooled.play_date) as last_purchase_interval_days,
+    24 * (pooled.days_since_last_play + 1) - epoch({{ game_time('latest.last_played_at') }}::time) / 3600
+        as hours_since_last_play,
+    (epoch_us(latest.last_played_at) - epoch_us(latest.lifetime_first_played_at)) / 3.6e9 as active_span_hours,
+    latest.lifetime_active_days,
+    latest.lifetime_session_count,
+    latest.lifetime_play_count,
+    latest.gap_days as last_gap_days,
+    (pooled.plays_7d + 1) / (pooled.plays_previous_7d + 1) as play_trend,
+    isodow(pooled.score_date) as weekday,
+    latest.session_count as last_day_session_count,
+    latest.play_count as last_day_play_count,
+    latest.last_session_play_count,
+    latest.last_session_end_hour,
+    latest.lifetime_best_score as best_score,
+    latest.best_score / nullif(latest.lifetime_best_score, 0) as last_day_score_ratio,
+    latest.mean_challenge as last_day_challenge,
+    latest.mean_effort as last_day_effort,
+    latest.ppd as last_day_ppd,
+    latest.win_count / latest.play_count as last_day_win_rate,
+    latest.slope as flow_slope,
+    latest.intercept as flow_intercept,
+    latest.open_level_id,
+    latest.open_level_effort,
+    latest.open_level_expected_effort,
+    latest.open_level_effort - latest.open_level_expected_effort as open_level_excess_effort
+from pooled
+inner join days as latest on pooled.player_id = latest.player_id and pooled.play_date = latest.play_date
+left join spending on pooled.player_id = spending.player_id and pooled.score_date = spending.score_date

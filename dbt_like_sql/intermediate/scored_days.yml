@@ -1,0 +1,9 @@
+description: Which model scores which day.
+build: python
+reads: [models]
+grain: [score_date]
+date: score_date
+columns:
+  score_date: {description: The day., type: date}
+  model_version: {description: The model., type: integer}
+  plan_number: {description: The run that scored it., type: integer}

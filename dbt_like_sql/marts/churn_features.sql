@@ -1,0 +1,2 @@
+select * from {{ ref('pooled_features', days_back=0) }}
+inner join {{ ref('ddi_features', days_back=0) }} using (player_id, score_date)

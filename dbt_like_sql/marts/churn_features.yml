@@ -1,0 +1,8 @@
+description: >-
+  The scorer's inputs for each scored day and eligible player: Li et al.'s Table 3 and more. The window is
+  the `pooling_days` ending on the day. Late events update these rows, unlike the scores.
+build: cohort
+grain: [player_id, score_date]
+date: score_date
+days: scored
+columns_from: [pooled_features, ddi_features]

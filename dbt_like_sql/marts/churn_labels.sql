@@ -1,0 +1,21 @@
+with eligible as (
+    select * from {{ ref('eligible_days', days_back=0) }}
+),
+
+-- A window that is unfinished or holds a faulty day labels nobody, not even those seen to return.
+sound_windows as (
+    select play_date as score_date
+    from {{ ref('feed_days', days_back=0, days_ahead=churn_days) }}
+    qualify count(nullif(is_faulty, true)) over (
+        order by play_date rows between current row and {{ churn_days }} following
+    ) = {{ churn_days + 1 }}
+)
+
+select
+    eligible.player_id,
+    eligible.score_date,
+    coalesce(eligible.next_play_date > eligible.score_date + {{ churn_days }}, true) as is_churn,
+    eligible.score_date + {{ churn_days + label_delay_days }} <= {{ watermark | literal }} as is_trusted,
+    eligible.score_date - eligible.last_play_date as days_since_last_play
+from eligible
+inner join sound_windows on eligible.score_date = sound_windows.score_date

@@ -1,0 +1,12 @@
+description: >-
+  What happened after each day on which a player was eligible. It is the one table that looks ahead.
+  Days whose window is unfinished or holds a feed fault have no rows.
+build: view
+grain: [player_id, score_date]
+date: score_date
+columns:
+  player_id: The player.
+  score_date: The day.
+  is_churn: True if the next `churn_days` days have no play.
+  is_trusted: Whether `label_delay_days` more days have passed for late events. Training uses only these.
+  days_since_last_play: 0 if the player played on the day.

@@ -1,0 +1,18 @@
+description: >-
+  The health of the feed on each calendar day up to the watermark. No label rests on a faulty day,
+  and nobody's silence grows on one.
+build: python
+reads: [daily_volumes]
+grain: [play_date]
+date: play_date
+columns:
+  play_date: {description: The day., type: date, required: true}
+  player_count: {description: Players who played., type: bigint, min: 0}
+  play_count: {description: Plays., type: bigint, min: 0}
+  reach_hour: {description: The hour of the game's day by which 98% of the players had finished., type: double}
+  expected_play_count: {description: The plays that the days before would lead one to expect., type: double}
+  status:
+    description: "`ok`, `missing` or `low` by the data, or `accepted` or `excluded` by a setting."
+    values: [ok, missing, low, accepted, excluded]
+  is_faulty: {description: "Whether the day is missing, low or excluded.", type: boolean, required: true}
+  day_number: {description: The count of sound days so far., type: integer}

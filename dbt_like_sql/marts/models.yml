@@ -1,0 +1,16 @@
+description: One row per trained model. Any of them can be pinned with `pinned_model`.
+build: python
+reads: [churn_labels, daily_covariates, daily_ppd, difficulty_flows, purchases, feed_days]
+grain: [model_version]
+columns:
+  model_version: {description: "The model's number, from 1.", type: integer, required: true}
+  trained_as_of: {description: The watermark at training. It scores no earlier day., type: date, required: true}
+  kind:
+    description: "`lightgbm`, or `recency` where there was too little data."
+    values: [lightgbm, recency]
+  is_promoted: {description: False if it did worse than the model it was to replace., type: boolean}
+  note: Why it is of this kind, or was not promoted.
+  labels_through: {description: The last day whose labels it saw., type: date}
+  training_row_count: {description: "The labelled rows it saw, after sampling.", type: bigint}
+  validation_from: {description: The first of the days behind `model_evaluations`., type: date}
+  definition: A fingerprint of the settings and SQL behind its features and labels.

@@ -1,0 +1,6 @@
+description: One row per player. Each attribute in the players file is a further column.
+build: view
+grain: [player_id]
+date: first_play_date
+days: all
+columns_from: [player_cohorts]

@@ -1,0 +1,7 @@
+description: Ids that belong to another player.
+build: ingest
+columns:
+  alias_id: The id to replace.
+  stated_player_id: The id that the alias file gives for it.
+  player_id: The id at the end of the chain of aliases.
+  load_number: {description: The load that last changed the row., type: integer}

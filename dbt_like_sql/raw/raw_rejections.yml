@@ -1,0 +1,8 @@
+description: Every input row that could not be read, once.
+build: ingest
+columns:
+  player_id: The id, where it was readable.
+  reason: Why the row was rejected.
+  raw_text: The row.
+  source_file: The file that first delivered it.
+  load_number: {description: The load that brought it in., type: integer}

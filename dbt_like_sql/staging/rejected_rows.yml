@@ -1,0 +1,8 @@
+description: One row per input row that is not used, with the reason.
+build: view
+publish: true
+reads: [raw_plays, raw_purchases]
+columns:
+  source_file: The file that held the row.
+  reason: Why the row is not used.
+  raw_text: The row.
