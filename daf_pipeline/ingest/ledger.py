@@ -1,0 +1,77 @@
+"""The record of what has been ingested. Writing it commits a load."""
+
+import hashlib
+import secrets
+from datetime import date
+
+from pydantic import BaseModel, Field
+
+from daf_pipeline.config import Settings
+from daf_pipeline.project import Project
+from daf_pipeline.sources.files import LOOKUP_ROLES, SourceFile, discover
+from daf_pipeline.sql import literal
+from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.store import Store
+from daf_pipeline.warehouse.table import Snapshot
+
+
+class Ledger(BaseModel):
+    load: int = 0
+    stamps: dict[str, str] = {}  # By `stamp_key`: the state of each file when it was last read.
+    source: dict[str, object] = {}  # The settings under which the stored rows were read.
+    timezone: str = "UTC"
+    reading_key: str = ""
+    tables: dict[str, Snapshot] = {}
+    rebuilds: dict[int, date] = {}  # By load: the first day on which it changed rows already stored.
+    forgotten: list[str] = []  # Salted hashes of ids.
+    salt: str = Field(default_factory=lambda: secrets.token_hex(16))
+
+    def hashed(self, player_id: str) -> str:
+        return hashlib.sha256((self.salt + player_id).encode()).hexdigest()
+
+    def is_forgotten(self, column: str) -> str:
+        """SQL that is true where the column holds a forgotten id."""
+        return f"sha256({literal(self.salt)} || {column}) in (select unnest({literal(self.forgotten)}::varchar[]))"
+
+    def names_forgotten(self, column: str) -> str:
+        """SQL that is true where a raw row has a forgotten id among its cells, or among its words."""
+        if not self.forgotten:
+            return "false"
+        cuts = [r'[^,;\t|"]+', r"""[^\s,;|"{}\[\]:]+"""]
+        values = " || ".join(f"regexp_extract_all(coalesce({column}, ''), {literal(cut)})" for cut in cuts)
+        hashes = f"[sha256({literal(self.salt)} || trim(value)) for value in {values}]"
+        return f"list_has_any({hashes}, {literal(self.forgotten)})"
+
+
+def read_ledger(store: Store) -> Ledger:
+    return store.read("ledger", Ledger) or Ledger()
+
+
+def ingested_tables() -> list[str]:
+    return [name for name, model in catalog().items() if model.build == "ingest"]
+
+
+def stamp_key(file: SourceFile) -> str:
+    return f"{file.role}:{file.name}"
+
+
+def reading_key(settings: Settings) -> str:
+    """Changes when the same file would give other events."""
+    return f"{settings.source.reading_key()} in {settings.timezone}"
+
+
+def unread_files(project: Project, ledger: Ledger) -> list[SourceFile]:
+    """The files that are new or changed, or all of them if they are now read another way."""
+    files = discover(project.settings.source, project.folder)
+    if ledger.reading_key != reading_key(project.settings):
+        return files
+    is_same_source = ledger.source == project.settings.source.model_dump(mode="json")
+    return [
+        file
+        for file in files
+        if ledger.stamps.get(stamp_key(file)) != file.stamp or (is_lookup(file) and not is_same_source)
+    ]
+
+
+def is_lookup(file: SourceFile) -> bool:
+    return file.role in LOOKUP_ROLES

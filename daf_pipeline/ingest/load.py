@@ -1,0 +1,192 @@
+"""One load: reads the new and changed files into the raw tables, all of them or none."""
+
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.ingest.duplicates import STORED, Part, drop_duplicates
+from daf_pipeline.ingest.ledger import (
+    Ledger,
+    ingested_tables,
+    is_lookup,
+    read_ledger,
+    reading_key,
+    stamp_key,
+    unread_files,
+)
+from daf_pipeline.ingest.lookups import load_lookups
+from daf_pipeline.project import Project
+from daf_pipeline.sources.events import check_rejections, select_events
+from daf_pipeline.sources.files import SourceFile
+from daf_pipeline.sources.settings import SourceSettings
+from daf_pipeline.sources.tables import reading
+from daf_pipeline.sql import literal
+from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.plan import ALL_DAYS, Plan
+from daf_pipeline.warehouse.table import DataFile, Snapshot, select_files, span_of, storable_columns
+from daf_pipeline.warehouse.workspace import Workspace, declared_types, open_workspace
+
+EVENT_TABLES = {"play": "raw_plays", "purchase": "raw_purchases", "rejected": "raw_rejections"}
+LARGE_FILE_BYTES = 32_000_000
+LARGE_FILE_SPAN_DAYS = 8
+
+
+@dataclass
+class Delivery:
+    """One reading of one file, staged."""
+
+    name: str
+    counts: Counter[str] = field(default_factory=Counter)
+    files: dict[str, list[DataFile]] = field(
+        default_factory=lambda: {name: [] for name in EVENT_TABLES.values()}
+    )
+
+
+def load_sources(project: Project) -> int:
+    """Returns the number of files read."""
+    store = project.store
+    ledger = read_ledger(store)
+    store.roll_back(ingested_tables(), ledger.tables)
+    files = unread_files(project, ledger)
+    if not files and ledger.load == 0:
+        raise DafError("No source file was found. Check the paths under [source] in daf.toml.")
+    if not files:
+        return 0
+
+    ledger.load += 1
+    with open_workspace(project, store.read("plan", Plan) or Plan()) as work:
+        event_files = [file for file in files if not is_lookup(file)]
+        accounts = []
+        if ledger.reading_key not in ("", reading_key(work.settings)):
+            accounts += _retract_old_readings(work, event_files, ledger)
+            ledger.rebuilds[ledger.load] = ALL_DAYS
+        source, timezone = work.settings.source, work.settings.timezone
+        accounts += _store(
+            work, [_read(work, file, source, timezone, ledger) for file in event_files], ledger
+        )
+        if load_lookups(work, [file for file in files if is_lookup(file)], ledger):
+            ledger.rebuilds[ledger.load] = ALL_DAYS
+        record_accounts(work, accounts, ledger.load)
+
+    ledger.stamps |= {stamp_key(file): file.stamp for file in files}
+    ledger.source, ledger.timezone = source.model_dump(mode="json"), timezone
+    ledger.reading_key = reading_key(project.settings)
+    ledger.tables = store.snapshots(ingested_tables())
+    store.write("ledger", ledger)
+    return len(files)
+
+
+def record_accounts(work: Workspace, deliveries: Sequence[Delivery], load: int) -> None:
+    """Adds to `source_files` what became of each file's rows."""
+    totals: dict[str, Counter[str]] = {}
+    for delivery in deliveries:
+        totals.setdefault(delivery.name, Counter()).update(delivery.counts)
+    counts = [name for name in catalog()["source_files"].columns if name.endswith("_count")]
+    rows = [
+        {"load_number": load, "source_file": name, **{count: total[count] for count in counts}}
+        for name, total in totals.items()
+    ]
+    work.write("source_files", pl.DataFrame(rows), replacing=None)
+
+
+def _read(
+    work: Workspace, file: SourceFile, source: SourceSettings, timezone: str, ledger: Ledger
+) -> Delivery:
+    """Parses the file once, straight into the Parquet files of its kinds of row."""
+    with work.project.scratch() as scratch, reading(file.name):
+        events = select_events(work.connection, file, source, timezone, scratch)
+        kind = f"case when {ledger.is_forgotten('player_id')} then 'removed' else kind end"
+        span_days = LARGE_FILE_SPAN_DAYS if file.size > LARGE_FILE_BYTES else 100_000
+        written = work.connection.execute(
+            f"""
+            copy (
+                select * exclude (kind), {kind if ledger.forgotten else "kind"} as _kind,
+                    make_timestamp(epoch_us(occurred_at))::date as utc_date,
+                    {literal(file.name)} as source_file, {ledger.load} as load_number,
+                    case when kind = 'play' then {span_of("utc_date", span_days)} else 0 end as _span
+                from ({events})
+            ) to {literal(scratch / uuid.uuid4().hex)} (format parquet, partition_by (_kind, _span), return_stats)"""
+        ).fetchall()
+
+        delivery = Delivery(file.name)
+        by_kind: dict[str, list[tuple]] = {}
+        for part in written:
+            by_kind.setdefault(part[5]["_kind"], []).append(part)
+        for kind, count in {
+            "other": "other_event_count",
+            "rejected": "rejected_count",
+            "removed": "removed_count",
+        }.items():
+            delivery.counts[count] = sum(part[1] for part in by_kind.get(kind, []))
+        delivery.counts["row_count"] = sum(part[1] for part in written)
+
+        if "rejected" in by_kind:
+            rejected = f"select *, 'rejected' as kind from ({select_files([part[0] for part in by_kind['rejected']], {})})"
+            wanted_count = delivery.counts["row_count"] - delivery.counts["other_event_count"]
+            check_rejections(work.connection, file, source, wanted_count, rejected, scratch)
+            staged = work.stage(
+                "raw_rejections", f"{rejected} where not {ledger.names_forgotten('raw_text')}"
+            )
+            delivery.files["raw_rejections"] = staged.files
+            delivery.counts["removed_count"] += delivery.counts["rejected_count"] - staged.rows
+        if "purchase" in by_kind:
+            purchases = select_files([part[0] for part in by_kind["purchase"]], {})
+            delivery.files["raw_purchases"] = work.stage("raw_purchases", purchases).files
+        # The plays are too many to write twice. Their files keep the few columns that only other kinds fill.
+        delivery.files["raw_plays"] = [
+            work.store.table("raw_plays").adopt(part) for part in by_kind.get("play", [])
+        ]
+    return delivery
+
+
+def _store(work: Workspace, deliveries: list[Delivery], ledger: Ledger) -> list[Delivery]:
+    """Adds the deliveries to the raw tables, less their duplicates."""
+    for name in EVENT_TABLES.values():
+        table = work.store.table(name)
+        parts = [Part(file, STORED) for file in table.snapshot.files]
+        parts += [Part(file, number) for number, it in enumerate(deliveries, 1) for file in it.files[name]]
+        thinned = drop_duplicates(work, table, parts)
+        for number, count in thinned.removed_by_delivery.items():
+            # A stored row that gave way to an earlier one of the same id is put down to the first file.
+            deliveries[max(number - 1, 0)].counts["duplicate_count"] += count
+        if thinned.first_changed_day:
+            ledger.rebuilds[ledger.load] = min(
+                thinned.first_changed_day, ledger.rebuilds.get(ledger.load, date.max)
+            )
+        _commit(work, name, [part.file for part in thinned.parts])
+    return deliveries
+
+
+def _retract_old_readings(work: Workspace, files: Sequence[SourceFile], ledger: Ledger) -> list[Delivery]:
+    """Removes the rows that the files gave under the former settings. Rows of files that are gone stay."""
+    source = SourceSettings.model_validate(ledger.source)
+    readings = []
+    for file in files:
+        if stamp_key(file) in ledger.stamps:
+            # A file that the former settings cannot read has been replaced, so none of its rows is stored.
+            with suppress(DafError):
+                readings.append(_read(work, file, source, ledger.timezone, ledger))
+    if not readings:
+        return []
+    account = Delivery(readings[0].name)
+    for name in EVENT_TABLES.values():
+        table = work.store.table(name)
+        parts = [Part(file, STORED) for file in table.snapshot.files]
+        parts += [Part(file, -number) for number, it in enumerate(readings, 1) for file in it.files[name]]
+        thinned = drop_duplicates(work, table, parts)
+        account.counts["removed_count"] += thinned.removed_by_delivery.get(STORED, 0)
+        _commit(work, name, [part.file for part in thinned.parts if part.delivery == STORED])
+    return [account]
+
+
+def _commit(work: Workspace, name: str, files: list[DataFile]) -> None:
+    table = work.store.table(name)
+    columns = storable_columns(work.connection, select_files([], declared_types(catalog()[name])))
+    table.restore(Snapshot(columns=columns, files=files))
+    table.restore(table.compacted(work.connection, table.snapshot, work.scratch, work.plan.span_days))

@@ -1,0 +1,163 @@
+"""Judges a feed by its own daily volumes: how far it is complete, and which days are faulty."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from statistics import median
+
+# A day is a stray, from wrong clocks, if it has under this share of the usual players or follows a long gap.
+STRAY_SHARE = 0.1
+STRAY_GAP_DAYS = 60
+REACH_SLACK_HOURS = 1.0
+
+# A day is low if it is under this share of the expected, and this many of the game's own deviations.
+LOW_SHARE = 0.7
+LOW_DEVIATIONS = 4.5
+LEAST_DEVIATION = 0.04
+DAYS_TO_LEARN_VARIANCE = 7
+LOW_DAYS_TO_NEW_NORMAL = 4
+# An empty day is missing if at least this many players were expected.
+PLAYERS_FOR_MISSING = 12
+
+
+@dataclass(frozen=True)
+class Volume:
+    day: date
+    player_count: int
+    play_count: int
+    reach_hour: float | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    expected_play_count: float | None
+
+    @property
+    def is_faulty(self) -> bool:
+        return self.status in ("missing", "low", "excluded")
+
+
+def believable_days(volumes: Sequence[Volume]) -> list[Volume]:
+    """The days with plays, in order, less the strays. Strays that go on day after day are the new normal."""
+    believed: list[Volume] = []
+    strays: list[Volume] = []
+    for volume in volumes:
+        recent = [day.player_count for day in believed[-7:]]
+        is_thin = bool(recent) and volume.player_count < STRAY_SHARE * median(recent)
+        is_far = (
+            bool(recent) and (volume.day - believed[-1].day).days > STRAY_GAP_DAYS and volume.player_count < 5
+        )
+        if is_thin or is_far:
+            strays = [
+                *(day for day in strays if (volume.day - day.day).days < (7 if is_thin else 30)),
+                volume,
+            ]
+            if len(strays) < (7 if is_thin else 4):
+                continue
+        believed += strays if is_thin or is_far else [volume]
+        strays = []
+    while (
+        len(believed) > 1
+        and believed[0].player_count < 5
+        and (believed[1].day - believed[0].day).days > STRAY_GAP_DAYS
+    ):
+        believed.pop(0)
+    return believed
+
+
+def watermark(days: Sequence[Volume], today: date) -> date | None:
+    """The last complete day: the newest one if it has ended and reaches about as late as days usually do."""
+    ended = [day for day in days if day.day < today]
+    if not ended:
+        return None
+    newest = ended[-1]
+    usual = sorted(day.reach_hour or 0 for day in ended[-29:-1])
+    is_followed = days[-1].day >= today
+    if is_followed or not usual or (newest.reach_hour or 0) >= usual[len(usual) // 10] - REACH_SLACK_HOURS:
+        return newest.day
+    # After a gap in the feed, the days before a cut-off one are not known to be complete either.
+    return ended[-2].day
+
+
+def judge_days(
+    calendar: Sequence[Volume], accepted: Collection[date], excluded: Collection[date]
+) -> list[Verdict]:
+    """A verdict for each of these consecutive days, from the days before it alone."""
+    players, plays = _Forecast(), _Forecast()
+    verdicts = []
+    low_days: list[Volume] = []
+    for volume in calendar:
+        expected_players, expected_plays = players.expected(volume.day), plays.expected(volume.day)
+        is_low = players.is_low(volume.player_count, expected_players) or plays.is_low(
+            volume.play_count, expected_plays
+        )
+        if volume.day in excluded:
+            status = "excluded"
+        elif volume.day in accepted:
+            status = "accepted"
+        elif volume.play_count == 0 and (is_low or players.is_never_empty(expected_players)):
+            status = "missing"
+        else:
+            status = "low" if is_low else "ok"
+        verdicts.append(Verdict(status, expected_plays))
+
+        if status == "ok":
+            low_days = []
+            players.learn(volume.day, volume.player_count, expected_players)
+            plays.learn(volume.day, volume.play_count, expected_plays)
+        elif status == "low" or (status == "accepted" and volume.play_count):
+            low_days.append(volume)
+            if len(low_days) >= LOW_DAYS_TO_NEW_NORMAL or status == "accepted":
+                players.move_to([(day.day, day.player_count) for day in low_days])
+                plays.move_to([(day.day, day.play_count) for day in low_days])
+    return verdicts
+
+
+class _Forecast:
+    """Expects a daily count from the recent sound days and the weekday, on a log scale."""
+
+    def __init__(self) -> None:
+        self._logs: dict[date, float] = {}
+        self._levels: list[float] = []  # With the weekday's effect taken out.
+        self._weekday_gaps: list[list[float]] = [[] for _ in range(7)]
+        self._errors: list[float] = []
+
+    def expected(self, day: date) -> float | None:
+        if not self._levels:
+            return None
+        # The lower of the two, so that neither a decline nor the end of a spike looks like a fault.
+        level = min(median(self._levels[-5:]), self._levels[-1])
+        return max(math.expm1(level + self._weekday_effect(day)), 0)
+
+    def is_low(self, count: int, expected: float | None) -> bool:
+        if not expected or len(self._errors) < DAYS_TO_LEARN_VARIANCE or count >= LOW_SHARE * expected:
+            return False
+        errors = self._errors[-56:]
+        centre = median(errors)
+        deviation = 1.4826 * median(abs(error - centre) for error in errors)
+        deviation = max(deviation, LEAST_DEVIATION, 1 / math.sqrt(expected))
+        return math.log1p(count) - math.log1p(expected) < -LOW_DEVIATIONS * deviation
+
+    def is_never_empty(self, expected: float | None) -> bool:
+        recent = list(self._logs.values())[-28:]
+        return (expected or 0) >= PLAYERS_FOR_MISSING and min(recent) > 0
+
+    def learn(self, day: date, count: int, expected: float | None) -> None:
+        log = self._logs[day] = math.log1p(count)
+        if expected is not None:
+            self._errors.append(log - math.log1p(expected))
+        week = [self._logs.get(day - timedelta(back)) for back in range(7)]
+        if len(whole := [value for value in week if value is not None]) == 7:
+            self._weekday_gaps[(day - timedelta(3)).weekday()].append(whole[3] - sum(whole) / 7)
+        self._levels.append(log - self._weekday_effect(day))
+
+    def move_to(self, days: Sequence[tuple[date, int]]) -> None:
+        """Takes these days as the level from now on."""
+        self._levels = [math.log1p(count) - self._weekday_effect(day) for day, count in days]
+        self._logs |= {day: math.log1p(count) for day, count in days}
+
+    def _weekday_effect(self, day: date) -> float:
+        gaps = self._weekday_gaps[day.weekday()][-6:]
+        return median(gaps) if len(gaps) >= 2 else 0.0
