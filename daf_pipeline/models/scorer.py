@@ -1,0 +1,99 @@
+"""The churn scorer, LightGBM with a calibration, and the recency baseline that it has to beat."""
+
+from functools import cached_property
+from typing import Literal
+
+import lightgbm
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+
+RECENCY = "days_since_last_play"
+MOST_TREES = 400
+BOOSTING = {
+    "objective": "binary",
+    "learning_rate": 0.08,
+    "num_leaves": 8,
+    "min_data_in_leaf": 100,
+    "lambda_l2": 20,
+    "feature_fraction": 0.4,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 50_000,
+    "deterministic": True,
+    "force_col_wise": True,
+    "seed": 0,
+    "verbose": -1,
+}
+
+
+class Scorer(BaseModel):
+    """A fitted model. Its probability is `expit(slope * log_odds + intercept)`."""
+
+    kind: Literal["lightgbm", "recency"]
+    features: list[str]
+    trees: str = ""  # LightGBM's text format.
+    rates: list[float] = []  # By days since the last play.
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    @cached_property
+    def booster(self) -> lightgbm.Booster:
+        return lightgbm.Booster(model_str=self.trees)
+
+    def log_odds(self, rows: pl.DataFrame) -> Floats:
+        """Before calibration."""
+        if self.kind == "recency":
+            return np.asarray(logit(np.take(self.rates, rows[RECENCY].to_numpy(), mode="clip")))
+        if rows.is_empty():
+            return np.empty(0)
+        return np.asarray(self.booster.predict(matrix(rows, self.features), raw_score=True))
+
+    def predict(self, rows: pl.DataFrame) -> Floats:
+        return np.asarray(expit(self.slope * self.log_odds(rows) + self.intercept))
+
+
+def matrix(rows: pl.DataFrame, features: list[str]) -> NDArray[np.float32]:
+    """[rows, features]. Single precision hides the last digits of sums, which vary with the thread count."""
+    return rows.select(pl.col(features).cast(pl.Float64).round(7).cast(pl.Float32)).to_numpy(order="c")
+
+
+def fit_recency(rows: pl.DataFrame, is_churn: Labels, eligible_days: int) -> Scorer:
+    """The churn rate by days since the last play. Without labels it is Laplace's rule of succession."""
+    days, prior_rows = rows[RECENCY].to_numpy().astype(int), 5
+    prior = (np.arange(eligible_days) + 1) / (np.arange(eligible_days) + 2)
+    churned = np.bincount(days, weights=is_churn, minlength=eligible_days)
+    rates = (churned + prior_rows * prior) / (np.bincount(days, minlength=eligible_days) + prior_rows)
+    return Scorer(kind="recency", features=[RECENCY], rates=rates.tolist())
+
+
+def fit_trees(rows: pl.DataFrame, is_churn: Labels, features: list[str], stop: Labels | int) -> Scorer:
+    """`stop` is the number of trees, or marks the rows to hold out and stop early on."""
+    inputs = matrix(rows, features)
+    if isinstance(stop, int):
+        booster = lightgbm.train(BOOSTING, lightgbm.Dataset(inputs, is_churn), stop)
+    else:
+        fitted = lightgbm.Dataset(inputs[~stop], is_churn[~stop])
+        held_out = fitted.create_valid(inputs[stop], is_churn[stop])
+        early = lightgbm.early_stopping(15, verbose=False, min_delta=2e-5)
+        booster = lightgbm.train(BOOSTING, fitted, MOST_TREES, valid_sets=[held_out], callbacks=[early])
+    return Scorer(kind="lightgbm", features=features, trees=booster.model_to_string())
+
+
+def calibration(log_odds: Floats, is_churn: Labels, slope: float | None = None) -> tuple[float, float]:
+    """Platt's slope and intercept, held loosely to 1 and 0. With a slope given, only the intercept is fitted."""
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        fitted, moved = line[0] * log_odds + line[1], line - [1, 0]
+        residual = expit(fitted) - is_churn
+        gradient = np.array([residual @ log_odds, residual.sum()]) + np.array([40, 2]) * moved
+        return (np.logaddexp(0, fitted) - is_churn * fitted).sum() + moved**2 @ [20, 1], gradient
+
+    slopes = (0.2, 3.0) if slope is None else (slope, slope)
+    line = minimize(loss, [slope or 1.0, 0.0], jac=True, method="L-BFGS-B", bounds=[slopes, (None, None)]).x
+    return float(line[0]), float(line[1])
