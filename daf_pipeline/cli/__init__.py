@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from daf_pipeline.cli import forget, init, query, run, simulate, status, study, ui
 from daf_pipeline.errors import DafError
 
 app = typer.Typer(
@@ -13,6 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (init.init, run.run, query.query, status.status, ui.ui, forget.forget, simulate.simulate):
+    app.command()(command)
+app.add_typer(study.app, name="study")
 
 
 def main() -> None:

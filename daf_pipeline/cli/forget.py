@@ -1,0 +1,30 @@
+"""`daf forget`."""
+
+from typing import Annotated
+
+import typer
+
+from daf_pipeline.errors import DafError
+
+
+def forget(
+    player_ids: Annotated[list[str], typer.Argument(metavar="PLAYER_ID...", help="Their aliases go too.")],
+) -> None:
+    """Erase players from every table and old version, and keep them out of later runs.
+
+    This cannot be undone. Your source files are not changed.
+    """
+    from daf_pipeline.operations.forgetting import forget_players
+    from daf_pipeline.project import Project, locked
+
+    if not all(player_ids := [player_id.strip() for player_id in player_ids]):
+        raise DafError("A player id is empty. Nothing was changed.")
+    with locked(Project().folder):
+        removed = forget_players(Project(), player_ids)
+    if removed:
+        typer.echo(
+            f"Removed {removed.total():,} rows from {len(removed)} tables, and all older versions of the tables."
+        )
+    else:
+        typer.echo("No stored row has such an id. Check its spelling and case.")
+    typer.echo("Later runs will leave these ids out.")

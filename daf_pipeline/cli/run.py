@@ -1,0 +1,66 @@
+"""`daf run`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from daf_pipeline.warehouse.plan import Request
+
+
+def run(
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Act as if nothing happened after this day."
+        ),
+    ] = None,
+    retrain: Annotated[
+        bool | None, typer.Option(help="Train now, or not at all. Otherwise it trains when due.")
+    ] = None,
+    full_refresh: Annotated[
+        bool,
+        typer.Option("--full-refresh", help="Recompute every table from the stored events. Scores stay."),
+    ] = False,
+) -> None:
+    """Ingest what is new, build, train when due, score, check and publish."""
+    from daf_pipeline.cli.summary import print_summary
+    from daf_pipeline.errors import DafError
+    from daf_pipeline.operations.runs import call_webhook, is_up_to_date
+    from daf_pipeline.project import Project, locked
+    from daf_pipeline.warehouse.plan import Request
+    from daf_pipeline.warehouse.publishing import repair_exposure
+
+    folder, request = (
+        Path.cwd(),
+        Request(as_of=as_of and as_of.date(), retrain=retrain, full_refresh=full_refresh),
+    )
+    try:
+        Project(folder)  # Bad settings and a newer store are refused before anything is written.
+        with locked(folder):
+            project = Project(folder)
+            repair_exposure(project)
+            if is_up_to_date(project, request):
+                typer.echo("Nothing new. The published tables are up to date.")
+                return
+            error = _execute(folder, request)
+    except (DafError, OSError) as outside_the_run:
+        call_webhook(folder.name, str(outside_the_run))
+        raise
+    if error:
+        raise DafError(error)
+    print_summary(Project(folder))
+
+
+def _execute(folder: Path, request: "Request") -> str | None:
+    """Runs the nightly job in the project's Dagster instance, and returns its error."""
+    from rich.console import Console
+
+    from daf_pipeline.cli.progress import step_progress
+
+    with step_progress(Console(stderr=True)) as show:
+        from daf_pipeline.orchestration.launch import run_nightly
+
+        return run_nightly(folder, request, show)

@@ -1,0 +1,28 @@
+"""Lets a command work on the tables as the last good run left them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.planning import undo_unfinished_run
+from daf_pipeline.project import Project, locked
+from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.workspace import Workspace, open_workspace
+
+
+@contextmanager
+def committed_workspace(folder: Path) -> Iterator[Workspace]:
+    """It holds the project's lock, so read what you need and leave before any long computation."""
+    with locked(Project(folder).folder):
+        project = Project(folder)
+        publication = undo_unfinished_run(project.store)
+        if publication is None:
+            raise DafError("Nothing is published yet. Start with `daf run`.")
+        with open_workspace(project, publication.plan) as work:
+            for name, fingerprint in publication.plan.fingerprints.items():
+                if name in catalog() and work.sql.fingerprint(name) != fingerprint:
+                    raise DafError(
+                        f"The settings or SQL behind `{name}` changed since the last run. Run `daf run` first."
+                    )
+            yield work

@@ -1,0 +1,67 @@
+"""Removes players from everything that the project stores, and keeps them out."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from daf_pipeline.ingest.ledger import ingested_tables, read_ledger
+from daf_pipeline.ingest.load import EVENT_TABLES, Delivery, record_accounts
+from daf_pipeline.planning import undo_unfinished_run
+from daf_pipeline.project import Project
+from daf_pipeline.sql import literal
+from daf_pipeline.warehouse.plan import Plan
+from daf_pipeline.warehouse.publishing import expose, remove_old_versions
+from daf_pipeline.warehouse.table import Snapshot
+from daf_pipeline.warehouse.workspace import Workspace, open_workspace
+
+
+def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
+    """Returns the rows removed, by table. If it is interrupted, calling it again finishes the work."""
+    store = project.store
+    ledger, publication = read_ledger(store), undo_unfinished_run(store)
+    with open_workspace(project, publication.plan if publication else Plan()) as work:
+        everyone = _with_aliases(work, player_ids)
+        ledger.forgotten = sorted({*ledger.forgotten, *map(ledger.hashed, everyone)})
+        is_theirs = f"player_id in {literal(everyone)}"
+        if publication:
+            # The next retraining takes their share out of statistics such as challenge.
+            first_day = work.value(
+                f"select min(first_play_date) from ({work.select('player_cohorts')}) where {is_theirs}"
+            )
+            publication.plan.stale_from = min(
+                filter(None, [first_day, publication.plan.stale_from]), default=None
+            )
+
+        removed: Counter[str] = Counter()
+        for table in map(store.table, store.table_names()):
+            before = table.snapshot
+            if "player_id" in before.columns:
+                doomed = (
+                    f"{is_theirs} or {ledger.names_forgotten('raw_text')}"
+                    if "raw_text" in before.columns
+                    else is_theirs
+                )
+                files = table.without(work.connection, before.files, doomed, work.scratch)
+                table.restore(Snapshot(columns=before.columns, files=files))
+                removed[table.name] = before.rows - table.snapshot.rows
+        if event_count := sum(removed[name] for name in EVENT_TABLES.values()):
+            ledger.load += 1
+            record_accounts(work, [Delivery("daf forget", Counter(removed_count=event_count))], ledger.load)
+
+    if publication:
+        publication.tables = store.snapshots(store.table_names())
+        store.write("publication", publication)
+    ledger.tables = store.snapshots(ingested_tables())
+    store.write("ledger", ledger)
+    expose(project)
+    remove_old_versions(project, keep_seconds=0)
+    return +removed
+
+
+def _with_aliases(work: Workspace, player_ids: Sequence[str]) -> list[str]:
+    """Every id of the same people."""
+    aliases, given = work.select("raw_aliases"), literal(list(player_ids))
+    linked = work.connection.execute(
+        f"""select alias_id, player_id from ({aliases})
+        where player_id in {given} or player_id in (select player_id from ({aliases}) where alias_id in {given})"""
+    )
+    return sorted({*player_ids, *(player_id for pair in linked.fetchall() for player_id in pair)})

@@ -1,0 +1,140 @@
+"""The published state of a project, in sentences."""
+
+from functools import cached_property
+from typing import Any
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.project import Project
+from daf_pipeline.warehouse.plan import Publication
+from daf_pipeline.warehouse.published import open_published
+
+# A field of the log, the covariate that is null without it, and what is then lost.
+FIELDS = {
+    "level_id": ("level_count", "level"),
+    "is_win": ("win_count", "win rate"),
+    "duration_seconds": ("play_seconds", "play time"),
+    "help_count": ("help_count", "help"),
+    "score": ("best_score", "score"),
+    "purchases": ("purchase_amount", "spend"),
+}
+
+
+class Overview:
+    def __init__(self, project: Project) -> None:
+        publication = project.store.read("publication", Publication)
+        if publication is None:
+            raise DafError("Nothing is published yet. Start with `daf run`.")
+        self.plan = publication.plan
+        self._connection = open_published(project.folder)
+
+    def _rows(self, select: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(select).fetchall()
+
+    @property
+    def rows(self) -> str:
+        read, duplicates, other, plays, purchases, players, rejected = self._rows(
+            """select sum(row_count), sum(duplicate_count), sum(other_event_count), (select count(*) from plays),
+            (select count(*) from purchases), (select count(*) from players), (select count(*) from rejected_rows)
+            from source_files"""
+        )[0]
+        counts = {"purchases": purchases, "duplicates": duplicates, "other events": other}
+        parts = [
+            f"{plays:,} plays by {players:,} players",
+            *(f"{n:,} {name}" for name, n in counts.items() if n),
+        ]
+        cut = f" up to {self.plan.request.as_of}" if self.plan.request.as_of else ""
+        return f"{read:,} read in all: {', '.join(parts)}{cut}, {rejected:,} rejected" + (
+            " (see `rejected_rows`)" if rejected else ""
+        )
+
+    @property
+    def scores(self) -> str:
+        day, previous = self.plan.watermark, self.plan.previous_watermark
+        bands = dict(
+            self._rows(
+                f"select risk_band, count(*) from churn_scores where score_date = '{day}' group by all"
+            )
+        )
+        split = ", ".join(f"{bands.get(band, 0):,} {band}" for band in ("high", "medium", "low"))
+        missed = (day - previous).days - 1 if previous else 0
+        return f"{sum(bands.values()):,} players scored for {day}: {split} risk" + (
+            f". The {missed} days before it were scored too" if missed > 0 else ""
+        )
+
+    @cached_property
+    def _model(self) -> tuple[Any, ...] | None:
+        """The version, kind, day of training and note of the model behind the newest scores."""
+        models = self._rows(
+            """select model_version, kind, trained_as_of, note from models
+            where model_version = (select arg_max(model_version, score_date) from churn_scores)"""
+        )
+        return models[0] if models else None
+
+    @property
+    def model(self) -> str:
+        if self._model is None:
+            return "none in use, as no player is eligible"
+        version, kind, trained_as_of, _ = self._model
+        aucs = self._rows(
+            f"""select max(value) filter (is_scorer), max(value) filter (feature_group = 'recency') from model_evaluations
+            where model_version = {version} and segment = 'all' and metric = 'auc'"""
+        )[0]
+        name = "LightGBM" if kind == "lightgbm" else "the recency baseline"
+        text = f"version {version}, {name}, trained as of {trained_as_of} ({(self.plan.watermark - trained_as_of).days} days old)"
+        if aucs[0] is not None:
+            text += f". Validation AUC {aucs[0]:.3f}" + (
+                f" against {aucs[1]:.3f} for the recency baseline" if kind == "lightgbm" else ""
+            )
+        return text
+
+    @property
+    def realised(self) -> str:
+        days, auc, rate, predicted = self._rows(
+            """select count(*), avg(auc), avg(churn_rate), avg(mean_probability)
+            from (from realised_quality where auc is not null order by score_date desc limit 14)"""
+        )[0]
+        if not days:
+            return "no scored day has matured yet"
+        return f"AUC {auc:.3f} over the last {days} matured days. {rate:.1%} churned, {predicted:.1%} were predicted to"
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [self._model[3]] if self._model and self._model[3] else []
+        notes += [
+            f"Model {version} was not promoted. {note}"
+            for version, note in self._rows(
+                f"select model_version, note from models where not is_promoted and trained_as_of = '{self.plan.watermark}'"
+            )
+        ]
+        present = self._rows(
+            f"select {', '.join(f'count({column})' for column, _ in FIELDS.values())} from daily_covariates"
+        )[0]
+        absent = {
+            field: lost
+            for (field, (_, lost)), count in zip(FIELDS.items(), present, strict=True)
+            if not count
+        }
+        if not self._rows("select 1 from daily_ppd limit 1"):
+            lacking = "levels" if "level_id" in absent else "outcomes or durations for its levels"
+            notes.append(
+                f"Difficulty features are off (challenge, flow, PPD, DDI): the log has no {lacking}."
+            )
+        if absent:
+            notes.append(
+                f"The log has no {', '.join(absent)}, so these features are off: {', '.join(absent.values())}."
+            )
+        waiting, last_day = self._rows(
+            f"select count(*), max(play_date) from plays where play_date > '{self.plan.watermark}'"
+        )[0]
+        if waiting:
+            notes.append(
+                f"{waiting:,} later plays, up to {last_day}, wait until their day is complete. `--as-of` declares one so."
+            )
+        return notes
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{name}: {detail}"
+            for name, detail in self._rows("select check_name, detail from check_results where not is_passed")
+        ]

@@ -1,0 +1,1 @@
+"""How Dagster runs the assets: its instance, its executor and the schedule."""

@@ -1,0 +1,31 @@
+"""Dagster's SQLite event log, with one engine instead of a new one for every statement."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy
+from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
+
+
+class PooledEventLog(ConsolidatedSqliteEventLogStorage):
+    """A run logs an event for each asset and cohort. Without a pool that takes longer than the work."""
+
+    @cached_property
+    def _engine(self) -> sqlalchemy.Engine:
+        engine = sqlalchemy.create_engine(self._conn_string, max_overflow=-1, connect_args={"timeout": 60})
+        # In write-ahead mode this cannot corrupt the file. A power cut may lose the last events.
+        sqlalchemy.event.listen(
+            engine, "connect", lambda sqlite, _: sqlite.execute("pragma synchronous = normal")
+        )
+        return engine
+
+    @contextmanager
+    def _connect(self) -> Iterator[Any]:
+        with self._engine.begin() as connection:
+            yield connection
+
+    def has_table(self, table_name: str) -> bool:
+        with self._connect() as connection:
+            return bool(self._engine.dialect.has_table(connection, table_name))

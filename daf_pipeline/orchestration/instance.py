@@ -1,0 +1,41 @@
+"""The project folder is also Dagster's home, so the command line, the schedule and the UI share one history."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from daf_pipeline.warehouse.files import write_atomically
+
+HEADER = "# Written by daf, which rewrites it. Remove this line to keep your own changes.\n"
+WORKSPACE = "load_from:\n  - python_module: daf_pipeline.definitions\n"
+
+
+def prepare_instance(folder: Path) -> None:
+    """Writes `dagster.yaml` and `workspace.yaml`, and points this process and its children at the project."""
+    os.environ["DAF_PROJECT"] = os.environ["DAGSTER_HOME"] = str(folder)
+    if not (folder / "workspace.yaml").exists():
+        write_atomically(folder / "workspace.yaml", WORKSPACE)
+    path, text = folder / "dagster.yaml", HEADER + yaml.safe_dump(_local_instance(folder / ".dagster"))
+    present = path.read_text(encoding="utf-8") if path.exists() else HEADER
+    if present.startswith(HEADER) and present != text:
+        write_atomically(path, text)
+
+
+def _local_instance(home: Path) -> dict[str, Any]:
+    def storage(module: str, name: str) -> dict[str, Any]:
+        return {"module": module, "class": name, "config": {"base_dir": str(home)}}
+
+    return {
+        "event_log_storage": storage("daf_pipeline.orchestration.event_log", "PooledEventLog"),
+        "run_storage": storage("dagster._core.storage.runs", "SqliteRunStorage"),
+        "schedule_storage": storage("dagster._core.storage.schedules", "SqliteScheduleStorage"),
+        "local_artifact_storage": storage("dagster._core.storage.root", "LocalArtifactStorage"),
+        "compute_logs": {
+            "module": "dagster._core.storage.noop_compute_log_manager",
+            "class": "NoOpComputeLogManager",
+        },
+        "telemetry": {"enabled": False},
+        "nux": {"enabled": False},
+    }

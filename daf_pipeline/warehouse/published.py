@@ -1,0 +1,39 @@
+"""Reads the published tables. It takes no lock and opens no shared file, so it never waits or blocks a run."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.sql import Connection, connect, file_list
+from daf_pipeline.warehouse.format import require_known_format
+
+WAREHOUSE_FILE = "warehouse.duckdb"
+PUBLISHED_FOLDER = "published"
+CURRENT = "current.json"
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """The current version: its name, the SQL of its views, and the data files behind them."""
+    try:
+        manifest: dict[str, Any] = json.loads(
+            (folder / PUBLISHED_FOLDER / CURRENT).read_text(encoding="utf-8")
+        )
+    except FileNotFoundError:
+        return None
+    require_known_format(manifest["format_version"])
+    return manifest
+
+
+def open_published(folder: Path | str = ".") -> Connection:
+    """A connection with a view for each published table, even if the project folder has moved."""
+    folder = Path(folder).resolve()
+    manifest = read_manifest(folder)
+    if manifest is None:
+        raise DafError(
+            f"Nothing is published in {folder}. Go to the project's folder, or start with `daf run`."
+        )
+    then, now = (file_list([Path(root) / "store"])[1:-2] for root in (manifest["folder"], folder))
+    connection = connect()
+    connection.execute(manifest["views"].replace(then, now))
+    return connection

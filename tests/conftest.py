@@ -1,0 +1,56 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from daf_pipeline.simulator.design import GameDesign
+from daf_pipeline.simulator.log import simulate
+from tests.support import Game
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    before = dict(os.environ)
+    os.environ.pop("DAF_WEBHOOK_URL", None)
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not REAL_DATA.is_dir():
+        pytest.skip("The public data sets are not beside this checkout.")
+    return REAL_DATA
+
+
+@pytest.fixture
+def game(tmp_path):
+    """An empty project folder."""
+    return Game(tmp_path / "game")
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """A small simulated game, run as of day 45 of its 60. Tests must not change it."""
+    game = Game(tmp_path_factory.mktemp("published"))
+    simulate(game.folder / "log", GameDesign(players=700, days=60, seed=11, plays_per_day=25))
+    game.daf("init", "log")
+    game.daf("run", "--as-of", "2020-03-16")
+    return game
+
+
+@pytest.fixture
+def running(published, tmp_path):
+    """A copy of `published` that a test may change."""
+    shutil.copytree(published.folder, tmp_path / "running", symlinks=True)
+    return Game(tmp_path / "running")

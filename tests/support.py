@@ -1,0 +1,88 @@
+"""A project folder, as tests drive it."""
+
+import contextlib
+import io
+import sys
+from datetime import date
+from unittest import mock
+
+import polars as pl
+import tomlkit
+from polars.testing import assert_frame_equal
+
+from daf_pipeline import cli
+from daf_pipeline.ingest.load import load_sources
+from daf_pipeline.planning import PLANNED_TABLES, make_plan
+from daf_pipeline.project import Project
+from daf_pipeline.warehouse.building import build
+from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.plan import Publication, Request
+from daf_pipeline.warehouse.published import open_published
+from daf_pipeline.warehouse.workspace import open_workspace
+
+DAF = [sys.executable, "-m", "daf_pipeline"]
+
+
+class Game:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def daf(self, *arguments, exit_code=0):
+        """Runs a command in this process, and returns all that it printed."""
+        printed = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+        with (
+            contextlib.chdir(self.folder),
+            contextlib.redirect_stdout(printed),
+            contextlib.redirect_stderr(printed),
+            mock.patch.object(sys, "argv", ["daf", *map(str, arguments)]),
+            mock.patch.dict("os.environ"),
+        ):
+            try:
+                cli.main()
+            except SystemExit as stop:
+                code = stop.code or 0
+        text = printed.buffer.getvalue().decode(errors="replace")
+        assert code == exit_code, text
+        return text
+
+    def query(self, sql):
+        """Published rows, as a Polars frame."""
+        with open_published(self.folder) as connection:
+            return connection.sql(sql).pl()
+
+    def value(self, sql):
+        return self.query(sql).item()
+
+    def configure(self, **settings):
+        """Adds top-level settings or whole sections to `daf.toml`."""
+        path = self.folder / "daf.toml"
+        present = tomlkit.loads(path.read_text()).unwrap() if path.exists() else {}
+        path.write_text(tomlkit.dumps(present | settings))
+
+    def build(self, as_of=None, **request):
+        """Ingests and builds the SQL models that need no trained model. It skips Dagster, so it is quick."""
+        project = Project(self.folder)
+        load_sources(project)
+        plan = make_plan(project, Request(as_of=date.fromisoformat(str(as_of)) if as_of else None, **request))
+        with open_workspace(project) as work:
+            for name, model in catalog().items():
+                if model.build in ("cohort", "global") and name not in PLANNED_TABLES:
+                    build(name, work)
+        project.store.write(
+            "publication", Publication(plan=plan, tables=project.store.snapshots(project.store.table_names()))
+        )
+        return plan
+
+    def table(self, name, **given):
+        """Any model's rows in a fixed order, published or not."""
+        with open_workspace(Project(self.folder)) as work:
+            return work.frame(f"{work.select(name, given=given)} order by all")
+
+
+def assert_same_rows(left, right):
+    assert_frame_equal(left, right, rel_tol=1e-7, abs_tol=1e-7)
+
+
+def frame(columns, *rows):
+    return pl.DataFrame(rows, schema=columns.split(), orient="row", infer_schema_length=None)
