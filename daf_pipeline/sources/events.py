@@ -51,8 +51,7 @@ def check_rejections(
     scratch: Path,
 ) -> None:
     """Raises when too much of a file is rejected. Leave other kinds of event out of `rows_read`."""
-    query = f"select reason, count(*) from ({rejected_sql}) group by reason order by count(*) desc, reason"
-    counts = dict(connection.sql(query).fetchall())
+    counts, _ = refusal.count_reasons(connection, rejected_sql)
     if refusal.is_too_many(sum(counts.values()), rows_read, source):
         tables = open_tables(connection, file, scratch, source.encoding, source.exclude)
         parts = [event_rows(connection, table, file.role, source, "UTC") for table in tables]

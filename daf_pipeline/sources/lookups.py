@@ -25,11 +25,9 @@ def select_lookup(
     selects = [f"select {nothing} where false"]
     for table in open_tables(connection, file, scratch, source.encoding, source.exclude):
         rows, found = _read(connection, table, file.role, source, timezone)
-        query = f"select reason, count(*) from ({rows.sql}) group by reason order by count(*) desc, reason"
         with reading(table.name):
-            counts = dict(connection.sql(query).fetchall())
-        rows_read, sound = sum(counts.values()), counts.pop(None, 0)
-        if refusal.is_too_many(rows_read - sound, rows_read, source):
+            counts, rows_read = refusal.count_reasons(connection, rows.sql)
+        if refusal.is_too_many(sum(counts.values()), rows_read, source):
             raise refusal.explain(connection, table.name, [rows], counts, rows_read)
         select = ", ".join(f"{found[name]}::{kind}" for name, kind in LOOKUP_COLUMNS[file.role].items())
         key = found[next(iter(LOOKUP_COLUMNS[file.role]))]

@@ -75,3 +75,10 @@ def suggests_purchases(file_name: str) -> bool:
     """Whether the file, or the folder that it lies in, is named after payments."""
     words = r"pay|payments?|purchases?|iaps?|transactions?|orders|revenue|business"
     return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", "/".join(file_name.lower().split("/")[-2:])))
+
+
+def suggests_other_log(stem: str) -> bool:
+    """Whether a file is named after something that has players and times, but is neither plays nor purchases."""
+    return bool(
+        re.search(r"session|login|start|install|^ads?(?!v)|impression|error|crash|resource|design", stem)
+    )

@@ -11,6 +11,13 @@ from daf_pipeline.sql import Connection, literal
 _ALWAYS_TOLERATED = 2  # A totals row and a line cut short must not stop a small file.
 
 
+def count_reasons(connection: Connection, rows_sql: str) -> tuple[dict[str, int], int]:
+    """The rejected rows by reason, the commonest first, and the number of all rows."""
+    query = f"select reason, count(*) from ({rows_sql}) group by reason order by count(*) desc, reason"
+    counts = connection.sql(query).fetchall()
+    return {reason: count for reason, count in counts if reason}, sum(count for _, count in counts)
+
+
 def is_too_many(rejected: int, rows_read: int, source: SourceSettings) -> bool:
     tolerated = _ALWAYS_TOLERATED if source.max_rejected_share else 0
     return rejected > max(tolerated, source.max_rejected_share * rows_read)
@@ -26,8 +33,8 @@ def explain(
         fields = [field for field in rows.fields if reason.startswith(f"{field.name} ")]
         given = ", ".join([rows.raw_text, "section", *(field.given.text for field in fields)])
         query = f"select {given} from ({rows.sql}) where reason = {literal(reason)} limit 1"
-        if found := connection.sql(query).fetchone():
-            raw_text, section, *texts = found
+        if found := connection.sql(query).fetchall():
+            [(raw_text, section, *texts)] = found
             place, value, mend = rows.table.locate(raw_text), raw_text, _row_mend(reason)
             for field, text in zip(fields, texts, strict=True):
                 if field.section_name == section:

@@ -104,7 +104,7 @@ def open_tables(
     with reading(file.name):
         parts = _unpack(file, scratch, exclude, is_sample=bool(sample_bytes))
         for name, path in parts:
-            share = sample_bytes and max(sample_bytes // len(parts), 1 << 18)
+            share = sample_bytes and max(sample_bytes // len(parts), 1 << 16)
             if table := _open(connection, name, text.TextFile(path, encoding, share)):
                 names = frozenset(name for name, _ in table.columns)
                 shape = (table.layout, names, re.sub(r"\d", "", name)) if table.files else name

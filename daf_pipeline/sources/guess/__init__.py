@@ -1,0 +1,1 @@
+"""What `daf init` decides from a sample of the log. A run guesses nothing."""
