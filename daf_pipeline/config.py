@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from daf_pipeline.errors import DafError
 from daf_pipeline.intervention.settings import ExperimentSettings, PolicySettings
@@ -63,6 +63,11 @@ class Settings(BaseModel):
     memory_limit_gb: float = Field(
         4, ge=1, description="What a run aims to stay within. The rest spills to disk."
     )
+    postgres_table: str | None = Field(
+        None,
+        pattern=r"^([a-z_][a-z0-9_]{0,62}\.)?[a-z_][a-z0-9_]{0,57}$",
+        description="Copy the scores into this `table` or `schema.table` of the server at `DAF_POSTGRES_URL`.",
+    )
     store_url: str | None = Field(None, description="`s3://bucket/prefix`, to keep the Delta tables on S3.")
     workers: int = Field(
         0, ge=0, description="Celery workers to spread cohort work over. 0 runs in one process."
@@ -92,6 +97,13 @@ class Settings(BaseModel):
         if url and (not url.startswith("s3://") or "@" in url or "?" in url):
             raise ValueError("write it as s3://bucket/prefix. Credentials come from the environment")
         return url and url.rstrip("/")
+
+    @field_validator("workers")
+    @classmethod
+    def _workers_share_a_store(cls, count: int, others: ValidationInfo) -> int:
+        if count and not others.data.get("store_url"):
+            raise ValueError("workers reach the tables on S3, so set `store_url` too")
+        return count
 
 
 def load_settings(folder: Path) -> Settings:
