@@ -125,7 +125,8 @@ class Columns:
         sql = _PLACEHOLDER.sub(
             lambda match: f"nullif({self._path(match[1]).text}, '')", spec.removeprefix(SQL_PREFIX)
         )
-        return Value(self._step(f"nullif(coalesce(try(coalesce(({sql})::varchar, '')), '{UNREADABLE}'), '')"))
+        result = self._step(f"coalesce(try(coalesce(({sql})::varchar, '')), '{UNREADABLE}')")
+        return Value(f"nullif({result}, '')")
 
     def _step(self, sql: str) -> str:
         return self._steps.setdefault(sql, f"step_{len(self._steps)}")

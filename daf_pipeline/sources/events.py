@@ -70,11 +70,11 @@ def event_rows(
     if not (events and role != "purchases" and columns.has(events.column)):
         name = _section_of(columns, role, source, gaps)
         return read_rows(connection, columns, {name: sections[name]}, timezone, f"'{name}'")
-    event = f"nullif(lower(trim({columns.value(events.column).text})), '')"
+    event = f"lower(trim({columns.value(events.column).text}))"
     section = f"""case
         when {values.is_among("event", events.plays + events.wins + events.losses)} then 'plays'
         when {values.is_among("event", events.purchases)} then 'purchases'
-        when event is null then 'unnamed'
+        when event is null or event = '' then 'unnamed'
     end"""
     refusals = {name: f"the file has no column `{missing[0]}`" for name, missing in gaps.items() if missing}
     refusals["unnamed"] = "the event has no name"

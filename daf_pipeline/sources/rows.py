@@ -129,16 +129,13 @@ def read_rows(
         checks = " ".join(f"when {condition} then '{reason}'" for condition, reason in faults)
         reasons.append(f"when section = '{name}' then case {checks} end")
     flaw = columns.flaw()
-    sql = f"""
-        from {columns.relation()}
-        select *, {event_sql} as event"""
+    sql = f"select *, {event_sql} as event from {columns.relation()}"
     for step in (
         f"{section_sql} as section",
         ", ".join(readings),
         f"coalesce({flaw}, case {' '.join(reasons)} end) as reason",
     ):
         sql = f"select *, {step} from ({sql})"
-    sql += f" where if(reason is null, true, not {_is_no_row(table)})"
     try:
         connection.sql(sql)
     except (duckdb.ProgrammingError, duckdb.InvalidInputException) as error:
@@ -148,13 +145,3 @@ def read_rows(
             "`sql: {length_ms}::double / 1000`."
         ) from None
     return Rows(table, fields, sql, table.raw_text(columns.used))
-
-
-def _is_no_row(table: Table) -> str:
-    """Blank lines, and the header again where files were joined."""
-    if table.is_json:
-        return r"regexp_full_match(line, '\s*')"
-    if not table.layout:
-        return "false"
-    cells = f"replace(concat({', '.join(table.layout.schema.names)}), '\ufeff', '')"
-    return f"replace({cells}, ' ', '') in ('', {literal(''.join(table.layout.names).replace(' ', ''))})"

@@ -240,4 +240,14 @@ def _stream(connection: Connection, table: Table) -> str:
 
     view = f"source_{uuid.uuid4().hex}"
     connection.register(view, _Batches(layout.schema if layout else text.LINE_SCHEMA, batches))
-    return view
+    return f"(from {view} where {_is_row(layout)})"
+
+
+def _is_row(layout: text.Layout | None) -> str:
+    """Blank lines are no rows, nor is the header again where files were joined. A glance settles most rows."""
+    if not layout:
+        return r"if(starts_with(line, '{'), true, not regexp_full_match(line, '\s*'))"
+    cells = f"replace(replace(concat({', '.join(layout.schema.names)}), '\ufeff', ''), ' ', '')"
+    header = literal("".join(layout.names).replace(" ", ""))
+    is_plain = f"cell_0 >= '!' and not contains(cell_0, {literal(layout.names[0] or chr(0xFEFF))})"
+    return f"if({is_plain}, true, {cells} not in ('', {header}))"

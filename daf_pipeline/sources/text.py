@@ -17,12 +17,12 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-BLOCK_CHARACTERS = 8 << 20
+BLOCK_CHARACTERS = 2 << 20
 _SAMPLE_SLICES = 16
 _LONGEST_RECORD_LINES = 1000
 _COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd"}
 
-csv.field_size_limit(2 * BLOCK_CHARACTERS)
+csv.field_size_limit(1 << 30)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class TextFile:
         """Runs of whole records."""
         size, offsets = BLOCK_CHARACTERS, None
         if self.sample_bytes and self.compression():
-            size, offsets = self.sample_bytes, [0]
+            size, offsets = 2 * self.sample_bytes, [0]
         elif self.sample_bytes and (file_size := self.path.stat().st_size) > 2 * self.sample_bytes:
             size = self.sample_bytes // _SAMPLE_SLICES
             step = (file_size - size) // (_SAMPLE_SLICES - 1) // 4 * 4
@@ -147,7 +147,9 @@ def _parse_csv(block: str, layout: Layout) -> tuple[pa.Table, list[str]]:
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=keep_aside),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=keep_aside
+        ),
         pyarrow.csv.ConvertOptions(
             column_types=layout.schema, check_utf8=False, null_values=[""], strings_can_be_null=True
         ),

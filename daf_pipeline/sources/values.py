@@ -75,7 +75,7 @@ def name(value: Value) -> str:
     return rf"""case
         when contains({text}, '{UNREADABLE}') then null
         when ends_with({text}, '.0') then regexp_replace(trim({text}), '^(\d+)\.0$', '\1')
-        else nullif(nfc_normalize(trim({text})), '')
+        when {text} between '!' and '~' or trim({text}) != '' then nfc_normalize(trim({text}))
     end"""
 
 

@@ -77,6 +77,11 @@ def _sorted_out(samples: list[Sample], column: list[str], said: Section, given: 
     if any(key in given for key in PLAY_LISTS):  # Who names some of the plays names them all.
         said = said | {key: listed(given.get(key, [])) for key in PLAY_LISTS}
     events = {"column": column} | guessed | said
+    if "purchases" not in given:  # They are rare, so the usual names count even if the sample has none.
+        has_amount = any(sample.has(column) and names.find("amount", sample.names) for sample in samples)
+        usual = said.get("purchases", ["purchase"] * (has_amount and not guessed["purchases"]))
+        is_usual = {name.lower() for name in usual} & {name.lower() for name in seen}
+        events["purchases"] = usual if is_usual else usual + guessed["purchases"]
     if not any(events[key] for key in PLAY_LISTS):
         raise DafError(
             f"None of the events in `{column[0]}` is known to be a play. The commonest: "

@@ -11,6 +11,8 @@ from daf_pipeline.sources import names, refusal
 from daf_pipeline.sources.columns import columns_in, plain
 from daf_pipeline.sources.events import event_rows, select_from
 from daf_pipeline.sources.guess.event_names import count_events
+from daf_pipeline.sources.guess.fields import listed
+from daf_pipeline.sources.guess.samples import Sample
 from daf_pipeline.sources.guess.source import Guess
 from daf_pipeline.sources.rows import FIELD_TYPES, mapped_fields
 from daf_pipeline.sources.settings import EventSettings
@@ -89,21 +91,33 @@ def describe(connection: Connection, guess: Guess, settings: Settings) -> list[s
             elif FIELD_TYPES[field] in ("number", "quantity") and section.decimal_mark:
                 detail += f" (decimal mark {section.decimal_mark!r})"
             lines.append(f"  {field:<17}{' or '.join(specs):<24} {detail}".rstrip())
-        read = [*mapped.values(), getattr(section, "attributes", []), events.column if events else []]
-        used = {plain(column) for specs in read for column in columns_in(specs)}
-        unread = [column for column in samples[0].names if plain(column) not in used]
-        if unread and not (events and name == "purchases"):
+        unread = [column for column in samples[0].names if not _is_read(column, samples[0], guess)]
+        if unread and not (name == "purchases" and samples[0] in guess.samples["plays"]):
             lines.append(f"  Not read: {', '.join(unread[:12])}{', ...' if len(unread) > 12 else ''}")
     return lines
+
+
+def _is_read(column: str, sample: Sample, guess: Guess) -> bool:
+    """Whether the settings name the column. One that only holds other fields needs no mention."""
+    sections = [guess.source[name] for name, samples in guess.samples.items() if sample in samples]
+    specs = [
+        spec
+        for section in (*sections, guess.source.get("events", {}))
+        for key, value in section.items()
+        if key in (*FIELD_TYPES, "attributes", "column")
+        for spec in listed(value)
+    ]
+    is_container = any(name.startswith((f"{column}.", f"{column}[")) for name in sample.names)
+    return is_container or plain(column) in map(plain, columns_in(specs))
 
 
 def _describe_events(guess: Guess, events: EventSettings) -> list[str]:
     seen = count_events(guess.samples["plays"], events.column)
     lines = ["\nEvents, with their counts in the sample:"]
     for label in ("plays", "wins", "losses", "purchases"):
-        if listed := getattr(events, label):
+        if wanted := getattr(events, label):
             counts = {
-                name: sum(seen.pop(n) for n in list(seen) if n.lower() == name.lower()) for name in listed
+                name: sum(seen.pop(n) for n in list(seen) if n.lower() == name.lower()) for name in wanted
             }
             lines.append(f"  {label:<17}{_counted(Counter(counts))}")
     return [*lines, f"  {'left out':<17}{_counted(seen)}"] if seen else lines
