@@ -1,0 +1,76 @@
+"""The figures in docs/studies.md and docs/look-ahead.md, with the time that each experiment takes.
+
+python benchmarks/studies.py new-players DODGE_THE_MUD_CSV
+python benchmarks/studies.py difficulty
+python benchmarks/studies.py look-ahead
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import typer
+
+from daf_pipeline.simulator.design import GameDesign
+from daf_pipeline.simulator.log import simulate
+
+app = typer.Typer(help=__doc__, add_completion=False)
+REGISTRATION_DAYS = 8  # As in Li et al.'s game.
+
+
+def daf(folder: str, *arguments: str) -> float:
+    """Runs a command and returns its seconds. Only a study's output is shown."""
+    started = time.perf_counter()
+    output = None if arguments[0] == "study" else subprocess.DEVNULL
+    subprocess.run([sys.executable, "-m", "daf_pipeline", *arguments], cwd=folder, stdout=output, check=True)
+    return time.perf_counter() - started
+
+
+def run_and_study(folder: str, init: list[str], *studies: str) -> None:
+    daf(folder, "init", *init)
+    run_seconds = daf(folder, "run")
+    for study in studies:
+        seconds = daf(folder, "study", *study.split())
+        print(
+            f"daf study {study}: {seconds:.0f} s, {seconds / run_seconds:.1f} times the first run\n",
+            flush=True,
+        )
+
+
+def study_simulated(design: GameDesign, *studies: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        simulate(Path(folder) / "log", design)
+        run_and_study(folder, ["log"], *studies)
+
+
+@app.command()
+def new_players(log: Path) -> None:
+    """Kim et al.'s four experiments on Dodge the Mud."""
+    init = [str(log.resolve()), "--set", "log_starts_at_launch=true", "--set", 'ignored_player_ids=["0"]']
+    studies = [f"new-players --only {name}" for name in ("models", "features", "subsets", "periods")]
+    with tempfile.TemporaryDirectory() as folder:
+        run_and_study(folder, init, *studies)
+
+
+@app.command()
+def difficulty() -> None:
+    """Li et al.'s experiments on a simulated game of the paper's size, where difficulty drives churn."""
+    design = GameDesign(registration_days=REGISTRATION_DAYS, seed=1)
+    study_simulated(design, "difficulty --models gbdt", "difficulty --paper-window")
+
+
+@app.command()
+def look_ahead() -> None:
+    """Both protocols on simulated games where difficulty drives nobody away."""
+    for has_one_habit in (True, False):
+        print("Identical players, pure chance" if has_one_habit else "Differing habits", flush=True)
+        design = GameDesign(
+            registration_days=REGISTRATION_DAYS, seed=1, effect="none", identical_players=has_one_habit
+        )
+        study_simulated(design, "difficulty --models gbdt --paper-window")
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,106 @@
+{# A day more than the period, for the days that daylight saving shortens. #}
+{% set reach = observation_period_days + 1 %}
+with new_players as (
+    select
+        player_id,
+        cohort,
+        first_play_date,
+        first_played_at,
+        -- Hours, because a player's own clock knows no daylight saving.
+        first_played_at + to_hours(24 * {{ observation_period_days }}) as observed_until
+    from {{ ref('player_cohorts', days_back=reach) }}
+    where
+        has_known_tenure
+        {% if not log_starts_at_launch %}
+            -- Whoever registered before the log began has first plays that it lacks.
+            and start_date >= {{ log_start | literal }}
+        {% endif %}
+),
+
+observed_plays as (
+    select
+        plays.player_id,
+        plays.score,
+        plays.is_win,
+        plays.duration_seconds,
+        (epoch_us(plays.played_at) - epoch_us(new_players.first_played_at)) / 1e6 as clock_seconds
+    from {{ ref('plays', days_back=reach) }} as plays
+    inner join new_players on plays.player_id = new_players.player_id
+    where plays.played_at < new_players.observed_until
+),
+
+ordered_plays as (
+    select
+        *,
+        row_number() over in_order as play_number,
+        lag(clock_seconds) over in_order as previous_seconds,
+        clock_seconds - previous_seconds as gap_seconds
+    from observed_plays
+    -- The score breaks ties, so that plays under one timestamp always come in the same order.
+    window in_order as (partition by player_id order by clock_seconds, score)
+),
+
+play_totals as (
+    select
+        player_id,
+        count(*) as play_count,
+        max(clock_seconds) as active_duration_seconds,
+        count(*) filter (where gap_seconds > 60 * {{ session_gap_minutes }}) as return_count,
+        max(score) as best_score,
+        min(score) as worst_score,
+        avg(score) as mean_score,
+        stddev_samp(score) as sd_score,
+        arg_max(play_number, (score, -play_number)) filter (where score is not null) as best_play_number,
+        avg(is_win::int) as win_ratio,
+        avg(duration_seconds) as mean_duration_seconds,
+        1 + count(*) filter (
+            where floor(clock_seconds / 86400) > floor(previous_seconds / 86400)
+        ) as active_day_count,
+        sum(gap_seconds) filter (where gap_seconds <= 60 * {{ session_gap_minutes }}) as session_seconds,
+        sum(pow(0.5, {{ observation_period_days }} - clock_seconds / 86400)) as decayed_play_count
+    from ordered_plays
+    group by player_id
+),
+
+purchase_totals as (
+    select
+        purchases.player_id,
+        count(*) as purchase_count,
+        max(purchases.amount) as highest_price
+    from {{ ref('purchases', days_back=reach) }} as purchases
+    inner join new_players on purchases.player_id = new_players.player_id
+    where purchases.purchased_at < new_players.observed_until
+    group by purchases.player_id
+)
+
+select
+    new_players.player_id,
+    new_players.cohort,
+    new_players.first_play_date,
+    new_players.first_played_at,
+    new_players.observed_until,
+    {{ game_time('new_players.observed_until') }}::date as observed_date,
+    play_totals.active_duration_seconds,
+    play_totals.play_count,
+    1 - play_totals.return_count / nullif(play_totals.play_count - 1, 0) as consecutive_play_ratio,
+    play_totals.best_score,
+    play_totals.worst_score,
+    play_totals.mean_score,
+    play_totals.sd_score,
+    play_totals.best_play_number / play_totals.play_count as best_score_index,
+    (play_totals.best_score - play_totals.mean_score) / play_totals.play_count as best_sub_mean_count,
+    (play_totals.best_score - play_totals.mean_score) / nullif(play_totals.mean_score, 0) as best_sub_mean_ratio,
+    purchase_totals.highest_price,
+    case when {{ has_purchases | literal }} then coalesce(purchase_totals.purchase_count, 0) end as purchase_count,
+    play_totals.mean_duration_seconds,
+    play_totals.win_ratio,
+    play_totals.return_count + 1 as session_count,
+    play_totals.active_day_count,
+    coalesce(play_totals.session_seconds, 0) as session_seconds,
+    play_totals.decayed_play_count,
+    hour({{ local_time('new_players.first_played_at') }}) as first_play_hour,
+    isodow(new_players.first_play_date) as first_play_weekday,
+    new_players.first_play_date - date '1970-01-01' as first_play_day_number
+from new_players
+inner join play_totals on new_players.player_id = play_totals.player_id
+left join purchase_totals on new_players.player_id = purchase_totals.player_id

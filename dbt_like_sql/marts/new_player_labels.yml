@@ -1,0 +1,11 @@
+description: >-
+  Whether each new player churned, which looks ahead of `observed_date`. A player whose periods are unfinished
+  or hold a feed fault has no row.
+build: view
+grain: [player_id]
+date: observed_date
+columns:
+  player_id: The player.
+  observed_date: The day on which the observation period ended.
+  is_churn: True if the `churn_period_days` after the observation period have no play.
+  is_trusted: Whether `label_delay_days` more days have passed for late events. Training uses only these.
