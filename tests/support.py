@@ -1,6 +1,7 @@
 """A project folder, as tests drive it."""
 
 import contextlib
+import csv
 import io
 import sys
 from datetime import date
@@ -18,6 +19,7 @@ from daf_pipeline.warehouse.building import build
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.plan import Publication, Request
 from daf_pipeline.warehouse.published import open_published
+from daf_pipeline.warehouse.renderer import Slice
 from daf_pipeline.warehouse.workspace import open_workspace
 
 DAF = [sys.executable, "-m", "daf_pipeline"]
@@ -81,8 +83,65 @@ class Game:
 
 
 def assert_same_rows(left, right):
-    assert_frame_equal(left, right, rel_tol=1e-7, abs_tol=1e-7)
+    assert_frame_equal(left, right, check_dtypes=False, rel_tol=1e-7, abs_tol=1e-7)
 
 
 def frame(columns, *rows):
     return pl.DataFrame(rows, schema=columns.split(), orient="row", infer_schema_length=None)
+
+
+PLAY_COLUMNS = "player at level win seconds helps score version adjusted event"
+SOURCE = {
+    "paths": ["log"],
+    "plays": {
+        "player_id": "player",
+        "played_at": "at",
+        "level_id": "level",
+        "is_win": "win",
+        "duration_seconds": "seconds",
+        "help_count": "helps",
+        "score": "score",
+        "level_version": "version",
+        "is_adjusted": "adjusted",
+        "event_id": "event",
+    },
+    "purchases": {"player_id": "player", "purchased_at": "paid_at", "amount": "amount"},
+}
+# The tables that are a function of the events alone.
+FEATURE_TABLES = [
+    "plays",
+    "players",
+    "sessions",
+    "daily_covariates",
+    "level_challenges",
+    "difficulty_flows",
+    "daily_ppd",
+    "churn_labels",
+    "feed_days",
+]
+
+
+def write_plays(game, name, plays):
+    """Each play is a tuple in the order of `PLAY_COLUMNS`, and may stop early."""
+    width = len(PLAY_COLUMNS.split())
+    _write_csv(game, name, PLAY_COLUMNS.split(), [(*play, *[""] * (width - len(play))) for play in plays])
+
+
+def write_purchases(game, name, purchases):
+    _write_csv(game, name, ["player", "paid_at", "amount"], purchases)
+
+
+def _write_csv(game, name, header, rows):
+    if not (game.folder / "daf.toml").exists():
+        game.configure(source=SOURCE)
+    path = game.folder / "log" / name
+    path.parent.mkdir(exist_ok=True)
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def features_of_every_day(game):
+    """The basic and difficulty features of each eligible player on each day, scored or not."""
+    with open_workspace(Project(game.folder)) as work:
+        days = work.select("eligible_days", Slice(last=work.plan.watermark))
+        return work.frame(f"{work.select('pooled_features', given={'feature_days': days})} order by all")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from daf_pipeline.cli import forget, init, query, run, simulate, status, study, ui
+from daf_pipeline.cli import forget, init, query, run, simulate, status, study, ui, worker
 from daf_pipeline.errors import DafError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for command in (init.init, run.run, query.query, status.status, ui.ui, forget.forget, simulate.simulate):
     app.command()(command)
+app.command()(worker.worker)
 app.add_typer(study.app, name="study")
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from statistics import median
 
-# A day is a stray, from wrong clocks, if it has under this share of the usual players or follows a long gap.
+# A day is a stray, from wrong clocks, if it has a sliver of the usual players, or a few far from any others.
 STRAY_SHARE = 0.1
-STRAY_GAP_DAYS = 60
+STRAY_GAP_DAYS, STRAY_PLAYERS = 60, 4
 REACH_SLACK_HOURS = 1.0
 
 # A day is low if it is under this share of the expected, and this many of the game's own deviations.
@@ -17,8 +17,8 @@ LOW_DEVIATIONS = 4.5
 LEAST_DEVIATION = 0.04
 DAYS_TO_LEARN_VARIANCE = 7
 LOW_DAYS_TO_NEW_NORMAL = 4
-# An empty day is missing if at least this many players were expected.
-PLAYERS_FOR_MISSING = 12
+# With fewer players expected than this, even an empty day can be chance.
+LEAST_PLAYERS_TO_JUDGE = 12
 
 
 @dataclass(frozen=True)
@@ -40,31 +40,29 @@ class Verdict:
 
 
 def believable_days(volumes: Sequence[Volume]) -> list[Volume]:
-    """The days with plays, in order, less the strays. Strays that go on day after day are the new normal."""
+    """The days with plays, in order, less the strays. Thin days that go on for a week are the new normal."""
     believed: list[Volume] = []
-    strays: list[Volume] = []
-    for volume in volumes:
-        recent = [day.player_count for day in believed[-7:]]
-        is_thin = bool(recent) and volume.player_count < STRAY_SHARE * median(recent)
-        is_far = (
-            bool(recent) and (volume.day - believed[-1].day).days > STRAY_GAP_DAYS and volume.player_count < 5
-        )
-        if is_thin or is_far:
-            strays = [
-                *(day for day in strays if (volume.day - day.day).days < (7 if is_thin else 30)),
-                volume,
-            ]
-            if len(strays) < (7 if is_thin else 4):
-                continue
-        believed += strays if is_thin or is_far else [volume]
-        strays = []
-    while (
-        len(believed) > 1
-        and believed[0].player_count < 5
-        and (believed[1].day - believed[0].day).days > STRAY_GAP_DAYS
-    ):
-        believed.pop(0)
+    thin: list[Volume] = []
+    for volume in _without_lone_days(volumes):
+        if believed and volume.player_count < STRAY_SHARE * median(day.player_count for day in believed[-7:]):
+            thin = [*(day for day in thin if (volume.day - day.day).days < 7), volume]
+            if len(thin) == 7:
+                believed, thin = believed + thin, []
+        else:
+            believed, thin = [*believed, volume], []
     return believed
+
+
+def _without_lone_days(volumes: Sequence[Volume]) -> Sequence[Volume]:
+    """Leaves out the few plays that stand far from all others in time."""
+    runs: list[list[Volume]] = []
+    for volume in volumes:
+        if not runs or (volume.day - runs[-1][-1].day).days > STRAY_GAP_DAYS:
+            runs.append([])
+        runs[-1].append(volume)
+    return [
+        day for run in runs if sum(day.player_count for day in run) > STRAY_PLAYERS for day in run
+    ] or volumes
 
 
 def watermark(days: Sequence[Volume], today: date) -> date | None:
@@ -97,7 +95,9 @@ def judge_days(
             status = "excluded"
         elif volume.day in accepted:
             status = "accepted"
-        elif volume.play_count == 0 and (is_low or players.is_never_empty(expected_players)):
+        elif (expected_players or 0) < LEAST_PLAYERS_TO_JUDGE:
+            status = "ok"
+        elif volume.play_count == 0 and (is_low or players.is_never_empty()):
             status = "missing"
         else:
             status = "low" if is_low else "ok"
@@ -120,16 +120,16 @@ class _Forecast:
 
     def __init__(self) -> None:
         self._logs: dict[date, float] = {}
-        self._levels: list[float] = []  # With the weekday's effect taken out.
+        self._recent: list[tuple[date, float]] = []
         self._weekday_gaps: list[list[float]] = [[] for _ in range(7)]
         self._errors: list[float] = []
 
     def expected(self, day: date) -> float | None:
-        if not self._levels:
+        levels = [log - self._weekday_effect(then) for then, log in self._recent]
+        if not levels:
             return None
         # The lower of the two, so that neither a decline nor the end of a spike looks like a fault.
-        level = min(median(self._levels[-5:]), self._levels[-1])
-        return max(math.expm1(level + self._weekday_effect(day)), 0)
+        return max(math.expm1(min(median(levels), levels[-1]) + self._weekday_effect(day)), 0)
 
     def is_low(self, count: int, expected: float | None) -> bool:
         if not expected or len(self._errors) < DAYS_TO_LEARN_VARIANCE or count >= LOW_SHARE * expected:
@@ -138,26 +138,23 @@ class _Forecast:
         centre = median(errors)
         deviation = 1.4826 * median(abs(error - centre) for error in errors)
         deviation = max(deviation, LEAST_DEVIATION, 1 / math.sqrt(expected))
-        return math.log1p(count) - math.log1p(expected) < -LOW_DEVIATIONS * deviation
+        return math.log1p(count) - math.log1p(expected) < min(centre, 0) - LOW_DEVIATIONS * deviation
 
-    def is_never_empty(self, expected: float | None) -> bool:
-        recent = list(self._logs.values())[-28:]
-        return (expected or 0) >= PLAYERS_FOR_MISSING and min(recent) > 0
+    def is_never_empty(self) -> bool:
+        return min(list(self._logs.values())[-28:]) > 0
 
     def learn(self, day: date, count: int, expected: float | None) -> None:
         log = self._logs[day] = math.log1p(count)
+        self._recent = [*self._recent[-4:], (day, log)]
         if expected is not None:
             self._errors.append(log - math.log1p(expected))
         week = [self._logs.get(day - timedelta(back)) for back in range(7)]
         if len(whole := [value for value in week if value is not None]) == 7:
             self._weekday_gaps[(day - timedelta(3)).weekday()].append(whole[3] - sum(whole) / 7)
-        self._levels.append(log - self._weekday_effect(day))
 
     def move_to(self, days: Sequence[tuple[date, int]]) -> None:
         """Takes these days as the level from now on."""
-        self._levels = [math.log1p(count) - self._weekday_effect(day) for day, count in days]
-        self._logs |= {day: math.log1p(count) for day, count in days}
+        self._recent = [(day, math.log1p(count)) for day, count in days[-5:]]
 
     def _weekday_effect(self, day: date) -> float:
-        gaps = self._weekday_gaps[day.weekday()][-6:]
-        return median(gaps) if len(gaps) >= 2 else 0.0
+        return median(self._weekday_gaps[day.weekday()][-6:] or [0.0])

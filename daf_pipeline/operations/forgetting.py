@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from daf_pipeline.downstream.sink import sync_scores
+from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.ledger import ingested_tables, read_ledger
 from daf_pipeline.ingest.load import EVENT_TABLES, Delivery, record_accounts
 from daf_pipeline.planning import undo_unfinished_run
@@ -54,6 +56,12 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
     store.write("ledger", ledger)
     expose(project)
     remove_old_versions(project, keep_seconds=0)
+    try:
+        sync_scores(project)
+    except DafError as error:
+        raise DafError(
+            f"{error} The players are erased here, but not yet there. Repeat this command, or the next run will do it."
+        ) from None
     return +removed
 
 

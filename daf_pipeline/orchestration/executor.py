@@ -1,22 +1,32 @@
 """The executor of every run, wherever it was launched: it holds the project's lock and records the outcome."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import dagster as dg
 from pydantic import RootModel
 
 from daf_pipeline.assets.common import project_folder
+from daf_pipeline.config import load_settings
+from daf_pipeline.errors import DafError
 from daf_pipeline.operations.runs import recorded_run
 from daf_pipeline.project import Project, locked
+
+STEP_OUTPUTS = "steps"
 
 # The command line adds its progress display here.
 listeners: list[Callable[[dg.DagsterEvent], None]] = []
 
 
 class LockingExecutor(dg.Executor):
-    def __init__(self, inner: dg.Executor) -> None:
+    def __init__(self, inner: dg.Executor, store_lock: AbstractContextManager[None]) -> None:
         self._inner = inner
+        self._store_lock = store_lock
+
+    def __getattr__(self, name: str) -> Any:
+        """Dagster's Celery loop asks the run's executor for its settings."""
+        return getattr(self._inner, name)
 
     @property
     def retries(self) -> Any:
@@ -26,7 +36,8 @@ class LockingExecutor(dg.Executor):
         folder = project_folder()
         with (
             locked(folder, on_wait=plan_context.log.warning),
-            recorded_run(Project(folder), plan_context.run_id) as run,
+            self._store_lock,
+            recorded_run(project := Project(folder), plan_context.run_id) as run,
         ):
             for event in self._inner.execute(plan_context, execution_plan):
                 if event.is_step_failure or event.is_resource_init_failure:
@@ -34,12 +45,20 @@ class LockingExecutor(dg.Executor):
                 for listener in listeners:
                     listener(event)
                 yield event
+            if run.error is None:
+                project.store.files.delete_folder(f"state/{STEP_OUTPUTS}")
 
 
 @dg.executor(name="daf")
 def locking_executor(context: dg.InitExecutorContext) -> dg.Executor:
-    """Runs the steps in one process."""
-    return LockingExecutor(_delegate(dg.in_process_executor, context, {"retries": {"enabled": {}}}))
+    """Runs the steps in one process. With the setting `workers`, cohort work goes to Celery workers."""
+    settings = load_settings(project_folder())
+    if settings.workers:
+        from daf_pipeline.orchestration.cluster import ClusterExecutor, store_lock
+
+        return LockingExecutor(ClusterExecutor(), store_lock(str(settings.store_url)))
+    in_process = _delegate(dg.in_process_executor, context, {"retries": {"enabled": {}}})
+    return LockingExecutor(in_process, nullcontext())
 
 
 def _delegate(
@@ -64,7 +83,10 @@ def failure_message(event: dg.DagsterEvent) -> str:
 
 
 class StepOutputs(dg.IOManager):
-    """Passes the few keys and file names between steps as JSON in the store. One run writes at a time."""
+    """Passes the few keys and file names between steps as JSON in the store, until a run succeeds.
+
+    Names hold the run's id, so a worker still busy for an abandoned run cannot reach into the next.
+    """
 
     def __init__(self, project: Project) -> None:
         self._store = project.store
@@ -75,11 +97,13 @@ class StepOutputs(dg.IOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         assert context.upstream_output
         stored = self._store.read(self._name(context.upstream_output), RootModel[Any])
-        return stored and stored.root
+        if stored is None:
+            raise DafError("The results of that run's earlier steps are gone. Materialize the whole asset.")
+        return stored.root
 
     @staticmethod
     def _name(context: dg.OutputContext) -> str:
-        return "steps/" + f"{context.step_key}-{context.mapping_key}".replace("[", "-").replace("]", "")
+        return f"{STEP_OUTPUTS}/" + "-".join(context.get_identifier()).replace("[", "-").replace("]", "")
 
 
 @dg.io_manager(required_resource_keys={"project"})

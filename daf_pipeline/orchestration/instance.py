@@ -6,8 +6,12 @@ from typing import Any
 
 import yaml
 
+from daf_pipeline.config import load_settings
+from daf_pipeline.downstream.postgres import connect
 from daf_pipeline.warehouse.files import write_atomically
 
+DATABASE_VARIABLE = "DAF_DAGSTER_URL"
+ENGINE_VARIABLE = "DAF_DAGSTER_ENGINE_URL"
 HEADER = "# Written by daf, which rewrites it. Remove this line to keep your own changes.\n"
 WORKSPACE = "load_from:\n  - python_module: daf_pipeline.definitions\n"
 
@@ -17,20 +21,33 @@ def prepare_instance(folder: Path) -> None:
     os.environ["DAF_PROJECT"] = os.environ["DAGSTER_HOME"] = str(folder)
     if not (folder / "workspace.yaml").exists():
         write_atomically(folder / "workspace.yaml", WORKSPACE)
-    path, text = folder / "dagster.yaml", HEADER + yaml.safe_dump(_local_instance(folder / ".dagster"))
+    is_shared = load_settings(folder).workers > 0
+    if is_shared:
+        connect(DATABASE_VARIABLE).close()  # Dagster's own error would quote parts of the URL.
+        # Dagster needs psycopg2, which is not SQLAlchemy's default.
+        os.environ[ENGINE_VARIABLE] = (
+            "postgresql+psycopg2://" + os.environ[DATABASE_VARIABLE].partition("://")[2]
+        )
+    path, text = folder / "dagster.yaml", HEADER + yaml.safe_dump(_instance(folder / ".dagster", is_shared))
     present = path.read_text(encoding="utf-8") if path.exists() else HEADER
     if present.startswith(HEADER) and present != text:
         write_atomically(path, text)
 
 
-def _local_instance(home: Path) -> dict[str, Any]:
+def _instance(home: Path, is_shared: bool) -> dict[str, Any]:
+    """The history of runs is in SQLite, or in PostgreSQL when workers share it."""
+
     def storage(module: str, name: str) -> dict[str, Any]:
         return {"module": module, "class": name, "config": {"base_dir": str(home)}}
 
-    return {
+    in_postgres = {"storage": {"postgres": {"postgres_url": {"env": ENGINE_VARIABLE}}}}
+    in_sqlite = {
         "event_log_storage": storage("daf_pipeline.orchestration.event_log", "PooledEventLog"),
         "run_storage": storage("dagster._core.storage.runs", "SqliteRunStorage"),
         "schedule_storage": storage("dagster._core.storage.schedules", "SqliteScheduleStorage"),
+    }
+    return {
+        **(in_postgres if is_shared else in_sqlite),
         "local_artifact_storage": storage("dagster._core.storage.root", "LocalArtifactStorage"),
         "compute_logs": {
             "module": "dagster._core.storage.noop_compute_log_manager",

@@ -5,6 +5,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from daf_pipeline.errors import DafError
+
+CACHE_MARK = "cache_of"  # In a folder that only caches a bucket, this file holds the bucket's URL.
+
 
 def write_atomically(path: Path, text: str) -> None:
     """Readers see the old text or the new one, whenever the writer dies."""
@@ -20,8 +24,9 @@ def write_atomically(path: Path, text: str) -> None:
 class LocalFiles:
     """Files by their name relative to the store."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, url: str | None = None) -> None:
         self.folder = folder
+        _require_same_place(folder, url)
 
     def uri(self, name: str) -> str:
         return str(self.folder / name)
@@ -57,12 +62,12 @@ class S3Files(LocalFiles):
     """The bucket holds everything. DuckDB reads local copies, which stay valid as data files never change."""
 
     def __init__(self, folder: Path, url: str) -> None:
-        from pyarrow import fs
+        from daf_pipeline.sources.s3 import _file_system
 
-        super().__init__(folder)
+        super().__init__(folder, url)
         self._url = url
         self._prefix = url.removeprefix("s3://")
-        self._s3 = fs.S3FileSystem()
+        self._s3 = _file_system()
 
     def uri(self, name: str) -> str:
         return f"{self._url}/{name}"
@@ -81,11 +86,13 @@ class S3Files(LocalFiles):
     def put(self, finished: Path, name: str) -> None:
         with finished.open("rb") as source, self._s3.open_output_stream(f"{self._prefix}/{name}") as target:
             shutil.copyfileobj(source, target, 8 << 20)
+        self._mark_as_cache()
         super().put(finished, name)
 
     def local(self, name: str) -> Path:
         path = super().local(name)
         if not path.exists():
+            self._mark_as_cache()
             path.parent.mkdir(parents=True, exist_ok=True)
             draft = path.with_name(f"{uuid.uuid4().hex}.parquet")
             with self._s3.open_input_stream(f"{self._prefix}/{name}") as source, draft.open("wb") as target:
@@ -107,3 +114,22 @@ class S3Files(LocalFiles):
     def delete_folder(self, name: str) -> None:
         super().delete_folder(name)
         self._s3.delete_dir_contents(f"{self._prefix}/{name}", missing_dir_ok=True)
+
+    def _mark_as_cache(self) -> None:
+        if not (self.folder / CACHE_MARK).exists():
+            write_atomically(self.folder / CACHE_MARK, self._url)
+
+
+def _require_same_place(folder: Path, url: str | None) -> None:
+    """Starting afresh elsewhere would lose the past scores, and let forgotten players back in."""
+    mark = folder / CACHE_MARK
+    if mark.exists() and (old := mark.read_text(encoding="utf-8")) != url:
+        raise DafError(
+            f"This project's tables are in {old}. Set `store_url` to that again, or move them: copy all of it "
+            f"to {url or folder}, then delete {mark}."
+        )
+    if url and (folder / "tables").exists() and (folder / "state").exists():
+        raise DafError(
+            f"This project's tables are in {folder}. Remove `store_url`, or move them: copy all of that folder "
+            f"to {url}, then delete it."
+        )

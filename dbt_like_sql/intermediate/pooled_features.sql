@@ -1,3 +1,4 @@
+{% set window_days = [pooling_days, eligible_days] | max %}
 with wanted as (
     select * from {{ ref('feature_days', days_back=0) }}
 ),
@@ -47,7 +48,7 @@ windows as (
     inner join days
         on
             today.player_id = days.player_id
-            and days.play_date between today.score_date - {{ [pooling_days, eligible_days] | max - 1 }} and today.score_date
+            and days.play_date between today.score_date - {{ window_days - 1 }} and today.score_date
 ),
 
 pooled as (
@@ -102,10 +103,11 @@ spending as (
         today.score_date,
         min(bought.purchase_date) as first_purchase_date,
         max(bought.purchase_date) as last_purchase_date,
-        sum(bought.purchase_count) filter (bought.purchase_date > today.score_date - {{ pooling_days }}) as purchase_count,
-        sum(bought.amount) filter (bought.purchase_date > today.score_date - {{ pooling_days }}) as purchase_amount
+        sum(bought.purchase_count) filter (today.score_date - purchase_date < {{ pooling_days }}) as purchase_count,
+        sum(bought.amount) filter (today.score_date - purchase_date < {{ pooling_days }}) as purchase_amount
     from today
-    inner join purchase_days as bought on today.player_id = bought.player_id and today.score_date >= bought.purchase_date
+    inner join purchase_days as bought
+        on today.player_id = bought.player_id and today.score_date >= bought.purchase_date
     group by today.player_id, today.score_date
 )
 

@@ -44,7 +44,10 @@ progress as (
         play_date,
         sum(sum(is_cleared::integer)) over (partition by player_id order by play_date) as cleared_count
     from {{ ref('level_efforts') }}
-    where player_id in (select active_days.player_id from active_days where active_days.highest_level_number is null)
+    where player_id in (
+        select active_days.player_id from active_days
+        where active_days.highest_level_number is null
+    )
     group by player_id, play_date
 ),
 

@@ -21,7 +21,7 @@ means as (
 last_open_levels as (
     select * from levels
     where not is_cleared
-    qualify row_number() over (partition by player_id, play_date order by last_played_at desc, level_id) = 1
+    qualify row_number() over (partition by player_id, play_date order by last_played_at desc, level_id asc) = 1
 )
 
 select

@@ -58,6 +58,11 @@ lines as (
         end as slope,
         mean_y - slope * mean_x as intercept
     from means
+),
+
+everyone as (
+    select * from lines
+    where player_id is null
 )
 
 select
@@ -69,6 +74,6 @@ select
     coalesce(lag(own.slope) over player, everyone.slope) as previous_slope,
     coalesce(lag(own.intercept) over player, everyone.intercept) as previous_intercept
 from lines as own
-left join (select * from lines where player_id is null) as everyone on own.play_date = everyone.play_date
+left join everyone on own.play_date = everyone.play_date
 where own.player_id is not null
 window player as (partition by own.player_id order by own.play_date)

@@ -9,7 +9,9 @@ from {{ ref('raw_rejections') }}
         select
             source_file,
             'ignored player id' as reason,
-            json_object('player_id', player_id, 'occurred_at', make_timestamp(epoch_us(occurred_at)))::varchar as raw_text
+            json_object(
+                'player_id', player_id, 'occurred_at', make_timestamp(epoch_us(occurred_at))
+            )::varchar as raw_text
         from {{ ref(raw) }}
         where player_id in {{ ignored_player_ids | literal }}
     {% endfor %}

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: install demo test lint test-cluster test-slow
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	rm -rf demo && mkdir demo
+	cd demo && $(BIN)/daf simulate log --players 2000 --bad-levels 3 && $(BIN)/daf init log && $(BIN)/daf run
+
+test: lint
+	.ci/services
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist worksteal
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/sqlfluff lint --processes 2 dbt_like_sql
+
+test-cluster: install
+	.ci/services
+	$(BIN)/pytest --quiet -m cluster
+
+test-slow: install
+	$(BIN)/pytest --quiet -m slow

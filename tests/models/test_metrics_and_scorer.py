@@ -1,0 +1,83 @@
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+from pytest import approx
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from daf_pipeline import isolation
+from daf_pipeline.models.difficulty import COVARIATES, fit_difficulty
+from daf_pipeline.models.metrics import auc_gain, bin_shares, population_stability, quality
+from daf_pipeline.models.scorer import Scorer, calibration, fit_recency, fit_trees
+
+
+def test_quality_by_hand():
+    is_churn = np.array([True] * 4 + [False] * 16)
+    probability = np.array([0.9, 0.5, 0.1, 0.1, 0.5] + [0.1] * 15)
+    measured = quality(is_churn, probability)
+    assert measured["auc"] == approx((16 + 15.5 + 7.5 + 7.5) / 64)
+    assert measured["top_decile_lift"] == approx((1 + 0.5) / 2 / 0.2)
+    assert measured["calibration_error"] == approx((abs(1.7 - 2) + 0 + abs(0.9 - 1)) / 20)
+    assert quality(np.ones(3, bool), np.full(3, 0.5))["auc"] is None
+
+
+def test_the_error_of_an_auc_gain_matches_its_spread_when_rows_repeat_by_player():
+    rng, gains, errors = np.random.default_rng(0), [], []
+    for _ in range(200):
+        is_churn = rng.random(300) < 0.3
+        new, old = (np.repeat(is_churn + rng.normal(size=300), 5) for _ in range(2))
+        gain, error = auc_gain(np.repeat(is_churn, 5), new, old, np.repeat(np.arange(300), 5))
+        gains.append(gain), errors.append(error)
+    assert gain == approx(
+        roc_auc_score(np.repeat(is_churn, 5), new) - roc_auc_score(np.repeat(is_churn, 5), old)
+    )
+    assert np.mean(errors) == approx(np.std(gains), rel=0.15)
+
+
+def test_stability_rises_with_a_shift():
+    rng, edges = np.random.default_rng(0), [-1.0, 0.0, 1.0]
+    shares = bin_shares(edges, rng.normal(size=5000))
+    assert population_stability(edges, shares, rng.normal(size=5000)) < 0.02
+    assert population_stability(edges, shares, rng.normal(1, size=5000)) > 0.25
+
+
+def test_calibration_recovers_a_planted_distortion():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 2, 50_000)
+    assert calibration(log_odds, rng.random(50_000) < expit(0.7 * log_odds - 0.4)) == approx(
+        (0.7, -0.4), abs=0.03
+    )
+
+
+def test_a_scorer_survives_json():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"x": rng.normal(size=2000), "days_since_last_play": rng.integers(0, 7, 2000)})
+    is_churn = rng.random(2000) < expit(2 * rows["x"].to_numpy())
+    for scorer in (fit_trees(rows, is_churn, ["x"], stop=20), fit_recency(rows, is_churn, 7)):
+        assert (
+            Scorer.model_validate_json(scorer.model_dump_json()).predict(rows) == scorer.predict(rows)
+        ).all()
+
+
+def test_bins_are_open_ended_quantiles_and_a_child_process_fits_the_same(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({name: rng.random(1100) for name in COVARIATES}).with_columns(
+        ppd=pl.Series([*range(1000), *[None] * 100]),
+        is_churn=pl.Series(rng.random(1100) < 0.3),
+        player_id=pl.int_range(1100),
+        tenure_day=0,
+        has_known_tenure=True,
+    )
+    model = fit_difficulty(rows, n_bins=4, n_times=2)
+    assert model.edges.tolist() == [-np.inf, 250, 500, 750, np.inf]
+    assert np.bincount(model.inputs(rows)[1]).tolist() == [100, 250, 250, 250, 250]
+    monkeypatch.setattr(isolation, "NEEDS_OWN_PROCESS", True)
+    assert fit_difficulty(rows, n_bins=4, n_times=2).cox.ddi_ == approx(model.cox.ddi_)
+
+
+def test_the_definitions_load_no_heavy_library():
+    heavy = "{'torch', 'lightgbm', 'great_expectations', 'sklearn', 'celery'}"
+    code = f"import sys, daf_pipeline.definitions; print(sorted({heavy} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,0 +1,82 @@
+"""A killed run and a full disk leave the published tables whole, and the next run needs no help."""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+
+import duckdb
+import pytest
+
+from tests.support import DAF, FEATURE_TABLES, Game, assert_same_rows
+
+RUN = ["run", "--as-of", "2020-03-23"]
+COMPARED = [*FEATURE_TABLES, "churn_features", "churn_scores", "models", "ddi_coefficients"]
+
+
+def in_the_warehouse(game):
+    with duckdb.connect(game.folder / "warehouse.duckdb", read_only=True) as warehouse:
+        return {name: warehouse.sql(f"from {name} order by all").pl() for name in COMPARED}
+
+
+def assert_same_tables(left, right):
+    for name in COMPARED:
+        assert_same_rows(left[name], right[name])
+
+
+def with_new_file(published, folder):
+    """A copy of the project that has a late file to ingest, a week to score and a model to train."""
+    shutil.copytree(published.folder, folder, symlinks=True, dirs_exist_ok=True)
+    lines = (folder / "log/interactions.csv").read_text().splitlines()
+    (folder / "log/late.csv").write_text("\n".join([lines[0], *(f"x{line}" for line in lines[1:300]), ""]))
+    return Game(folder)
+
+
+@pytest.mark.parametrize("kills", [1, pytest.param(30, marks=pytest.mark.slow)])
+def test_kill_at_random_moments(published, tmp_path, kills):
+    undisturbed = with_new_file(published, tmp_path / "undisturbed")
+    started = time.monotonic()
+    subprocess.run([*DAF, *RUN], cwd=undisturbed.folder, check=True, capture_output=True)
+    seconds = time.monotonic() - started
+    before, after = in_the_warehouse(published), in_the_warehouse(undisturbed)
+
+    rng = random.Random(kills)
+    for number in range(kills):
+        game = with_new_file(published, tmp_path / f"killed-{number}")
+        with subprocess.Popen(
+            [*DAF, *RUN], cwd=game.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as run:
+            time.sleep((number + rng.random()) / kills * seconds)
+            run.kill()
+        seen = in_the_warehouse(game)
+        assert_same_tables(seen, after if seen["models"].height == 2 else before)
+        game.daf(*RUN)
+        assert_same_tables(in_the_warehouse(game), after)
+
+
+@pytest.mark.slow
+def test_a_full_disk(published, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if os.geteuid() or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk]).returncode:
+        pytest.skip("Mounting a small disk needs root.")
+    try:
+        undisturbed = with_new_file(published, tmp_path / "undisturbed")
+        undisturbed.daf(*RUN)
+        game = with_new_file(published, disk / "game")
+        failures = 0
+        for free_kb in (0, 40, 300, 1000, 2000, 3500, 5000, 100_000):
+            (disk / "filler").write_bytes(bytes(max(shutil.disk_usage(disk).free - free_kb * 1024, 0)))
+            run = subprocess.run([*DAF, *RUN], cwd=game.folder, capture_output=True, text=True)
+            (disk / "filler").unlink()
+            assert "Traceback" not in run.stderr
+            seen = in_the_warehouse(game)
+            assert_same_tables(
+                seen, in_the_warehouse(undisturbed if seen["models"].height == 2 else published)
+            )
+            failures += run.returncode != 0
+        assert 3 <= failures < 8
+        assert_same_tables(in_the_warehouse(game), in_the_warehouse(undisturbed))
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
