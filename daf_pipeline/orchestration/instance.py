@@ -1,6 +1,7 @@
 """The project folder is also Dagster's home, so the command line, the schedule and the UI share one history."""
 
 import os
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,16 @@ DATABASE_VARIABLE = "DAF_DAGSTER_URL"
 ENGINE_VARIABLE = "DAF_DAGSTER_ENGINE_URL"
 HEADER = "# Written by daf, which rewrites it. Remove this line to keep your own changes.\n"
 WORKSPACE = "load_from:\n  - python_module: daf_pipeline.definitions\n"
+SQLITE_STORAGE = {
+    "event_log_storage": "daf_pipeline.orchestration.event_log.PooledEventLog",
+    "run_storage": "dagster._core.storage.runs.SqliteRunStorage",
+    "schedule_storage": "dagster._core.storage.schedules.SqliteScheduleStorage",
+}
+POSTGRES_STORAGE = {
+    "event_log_storage": "daf_pipeline.orchestration.shared_event_log.PooledPostgresEventLog",
+    "run_storage": "dagster_postgres.PostgresRunStorage",
+    "schedule_storage": "dagster_postgres.PostgresScheduleStorage",
+}
 
 
 def prepare_instance(folder: Path) -> None:
@@ -37,18 +48,23 @@ def prepare_instance(folder: Path) -> None:
 def _instance(home: Path, is_shared: bool) -> dict[str, Any]:
     """The history of runs is in SQLite, or in PostgreSQL when workers share it."""
 
-    def storage(module: str, name: str) -> dict[str, Any]:
-        return {"module": module, "class": name, "config": {"base_dir": str(home)}}
+    def stored_by(class_path: str, config: dict[str, Any]) -> dict[str, Any]:
+        module, _, name = class_path.rpartition(".")
+        return {
+            "module": module,
+            "class": name,
+            "config": deepcopy(config),
+        }  # A copy, or YAML writes aliases.
 
-    in_postgres = {"storage": {"postgres": {"postgres_url": {"env": ENGINE_VARIABLE}}}}
-    in_sqlite = {
-        "event_log_storage": storage("daf_pipeline.orchestration.event_log", "PooledEventLog"),
-        "run_storage": storage("dagster._core.storage.runs", "SqliteRunStorage"),
-        "schedule_storage": storage("dagster._core.storage.schedules", "SqliteScheduleStorage"),
-    }
+    on_disk = {"base_dir": str(home)}
+    classes, place = (
+        (POSTGRES_STORAGE, {"postgres_url": {"env": ENGINE_VARIABLE}})
+        if is_shared
+        else (SQLITE_STORAGE, on_disk)
+    )
     return {
-        **(in_postgres if is_shared else in_sqlite),
-        "local_artifact_storage": storage("dagster._core.storage.root", "LocalArtifactStorage"),
+        **{part: stored_by(class_path, place) for part, class_path in classes.items()},
+        "local_artifact_storage": stored_by("dagster._core.storage.root.LocalArtifactStorage", on_disk),
         "compute_logs": {
             "module": "dagster._core.storage.noop_compute_log_manager",
             "class": "NoOpComputeLogManager",

@@ -1,0 +1,20 @@
+"""`daf worker`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def worker(
+    cache_seconds: Annotated[
+        int, typer.Option(min=1, help="Delete the local copies of data files after this long without work.")
+    ] = 300,
+) -> None:
+    """Do cohort work for projects that set `workers`. Start it in a folder of its own."""
+    from daf_pipeline.orchestration.broker import broker_url
+
+    url = broker_url()  # First, as it also says which packages are missing.
+    from daf_pipeline.orchestration.worker import serve
+
+    serve(Path.cwd(), url, cache_seconds)
