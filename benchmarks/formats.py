@@ -24,9 +24,9 @@ EVENTS = """
     create view events as
     select *, make_timestamp(timestamp * 1000000) as clock, gold_amount is null as is_play
     from (
-        select user_id::varchar as user_id, level_id, win, duration, item_all, timestamp from interactions
-        union all by name
         select user_id::varchar as user_id, gold_amount::double as gold_amount, timestamp from payment
+        union all by name
+        select user_id::varchar as user_id, level_id, win, duration, item_all, timestamp from interactions
     )"""
 
 

@@ -1,5 +1,6 @@
 """Turns what the settings call a column into SQL over a table."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -111,12 +112,13 @@ class Columns:
     def _parameter(self, parameters: Value, key: str) -> Value:
         """A value from a list of key and value, as GA4 has them: the value is in one of four typed slots."""
         slots = ", ".join(f"{slot} varchar" for slot in _SLOTS)
-        shape = f"struct(key varchar, value struct({slots}))[]"
+        shape = json.dumps([{"key": "varchar", "value": dict.fromkeys(_SLOTS, "varchar")}])
         if parameters.type.id == "list":
             entries = parameters.sql
         else:
-            entries = self._step(f"try(({parameters.text})::json::{shape})")
-        position = f"list_position([entry.key for entry in {entries}], {literal(key)})"
+            entries = self._step(f"try(json_transform({parameters.text}, '{shape}'))")
+        keys = self._step(f"[entry.key for entry in {entries}]")
+        position = f"list_position({keys}, {literal(key)})"
         value = self._step(f"({entries}[{position}].value)::struct({slots})")
         return Value(f"coalesce({', '.join(f'{value}.{slot}' for slot in _SLOTS)})")
 

@@ -45,7 +45,7 @@ def discover(source: SourceSettings, folder: Path) -> list[SourceFile]:
 def find_files(paths: Mapping[str, Sequence[str]], exclude: Sequence[str], folder: Path) -> list[SourceFile]:
     """The files under each role's paths. A file named twice takes the later role."""
     folder = folder.resolve()
-    found = {}
+    found: dict[str, SourceFile] = {}
     for role, patterns in paths.items():
         for pattern in patterns:
             files = _on_s3(pattern, role) if pattern.startswith("s3://") else _on_disk(pattern, role, folder)

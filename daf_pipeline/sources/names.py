@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from daf_pipeline.sources.columns import plain
+from daf_pipeline.sources.columns import SQL_PREFIX, plain
 
 _PLAYER = (
     "player_id user_id uid userid player user account_id customer_id player_uid player_guid user_guid "
@@ -36,12 +36,14 @@ COLUMNS = {
     "amount": "amount_usd revenue_usd price_usd usd amount purchase_amount revenue price amount_paid "
     "amount_cents price_cents revenue_cents gold_amount",
     "purchase_id": "event_id event_uuid insert_id transaction_id purchase_id order_id",
+    "date": "date day event_date play_date purchase_date",
     "currency": "currency currency_code",
     "registered_at": "registered_at registration_time registration_date registered register_time signup_time "
-    "signup_date signed_up_at installed_at install_time install_date install_ts first_seen joined_at start_date",
+    "signup_date signed_up_at installed_at install_time install_date install_ts "
+    "first_seen joined_at start_date",
     "alias_id": "alias_id alias old_id old_player_id old_user_id guest_id anonymous_id",
     "level_number": "level_number level_order order position sequence number level_index index",
-    "attributes": "country country_code region platform os language channel acquisition_channel source campaign",
+    "attributes": "country country_code region platform os language channel acquisition_channel campaign",
     "event_name": "event_name event_type event",
     "maybe_event_name": "type action name category kind status progression_status result outcome",
 }
@@ -52,7 +54,7 @@ EVENTS = {
     "wins": rf"{_UNIT}(complete|completed|win|won|success|passed|pass|clear|cleared|solved|victory)",
     "losses": rf"{_UNIT}(fail|failed|failure|lose|loss|lost|defeat|quit|abandon|abandoned)",
     "plays": rf"{_UNIT}(end|ended|finish|finished|result|play|played|attempt)|playlevel",
-    "purchases": r"(inapp|iap)?(purchase|purchased|payment|transaction)(complete|completed|success)?|iap|revenue",
+    "purchases": r"(inapp|iap)?(purchase|purchased|payment|transaction)(completed?|success)?|iap|revenue",
     "game_over": r"gameover|playerdied|death",
     "last_resort": r"postscore|levelup",
 }
@@ -66,9 +68,15 @@ def find(field: str, columns: Iterable[str]) -> list[str]:
         parts = re.split(r"[.\[]", column)
         rank = ranks.get(plain(column), ranks.get(plain(parts[-1])))
         # A property of the user, such as the level reached, is not one of the event.
-        if rank is not None and plain(parts[0]) not in ("userproperties", "userltv", "usermeta"):
+        is_of_user = plain(parts[0]) in ("userproperties", "userltv", "usermeta")
+        if rank is not None and not is_of_user and is_inert(column):
             found.append((rank, len(parts), column))
     return [column for *_, column in sorted(found)]
+
+
+def is_inert(column: str) -> bool:
+    """Whether a name from a file can stand in the settings without being taken for SQL."""
+    return not column.startswith(SQL_PREFIX) and "{" not in column and "}" not in column
 
 
 def suggests_purchases(file_name: str) -> bool:
@@ -78,7 +86,7 @@ def suggests_purchases(file_name: str) -> bool:
 
 
 def suggests_other_log(stem: str) -> bool:
-    """Whether a file is named after something that has players and times, but is neither plays nor purchases."""
+    """Whether a file is named after events that are neither plays nor purchases."""
     return bool(
         re.search(r"session|login|start|install|^ads?(?!v)|impression|error|crash|resource|design", stem)
     )

@@ -49,7 +49,7 @@ def explain(
 
 def _row_mend(reason: str) -> str:
     if "has no column" in reason:
-        return "If it was renamed, map both names as a list. If it is absent, add it to `source.optional_columns`."
+        return "If it was renamed, map a list of both names. Else add it to `source.optional_columns`."
     if "no name" in reason:
         return "Check `source.events.column`."
     if "JSON" in reason:

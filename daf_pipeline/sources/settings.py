@@ -22,7 +22,7 @@ class TableSettings(_Section):
     paths: Texts = Field([], description="Files, folders or globs that hold this table and nothing else.")
     time_format: Texts = Field(
         [],
-        description="`iso`, `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `spreadsheet` or a pattern such as "
+        description="`iso`, `epoch_s`, `epoch_ms`, `epoch_us`, `epoch_ns`, `spreadsheet` or a pattern like "
         "`%d/%m/%Y %H:%M`. ISO times are always read. Unset, so are epochs, by their size.",
     )
     timezone: str | None = Field(None, description="The zone of times without an offset, if not the game's.")

@@ -57,7 +57,7 @@ class Table:
     def raw_text(self, used: Sequence[str]) -> str:
         """SQL for the row as the file has it. In Parquet, its number and the columns that were read."""
         if self.is_json:
-            return "line"
+            return "rtrim(line, chr(10))"
         if not self.layout:
             pairs = [
                 f"{literal(name)}, {value.text}" for name, value in self.columns if value and name in used
@@ -171,7 +171,7 @@ def _open(connection: Connection, name: str, file: text.TextFile) -> Table | Non
     head = file.head()
     if not head.strip():
         return None
-    if "\0" in head[:40]:
+    if "\0" in head[:8] + head.partition("\n")[0]:
         raise DafError(
             f"{name} is not CSV, JSON or Parquet in {file.encoding}. If it is text in another encoding, set "
             "`source.encoding` (such as utf-16). If it is no part of the log, add it to `source.exclude`."
@@ -244,7 +244,7 @@ def _stream(connection: Connection, table: Table) -> str:
 
 
 def _is_row(layout: text.Layout | None) -> str:
-    """Blank lines are no rows, nor is the header again where files were joined. A glance settles most rows."""
+    """Blank lines are no rows, nor is the header again in joined files. A glance settles most rows."""
     if not layout:
         return r"if(starts_with(line, '{'), true, not regexp_full_match(line, '\s*'))"
     cells = f"replace(replace(concat({', '.join(layout.schema.names)}), '\ufeff', ''), ' ', '')"

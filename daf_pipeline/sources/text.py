@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute
 import pyarrow.csv
 
 BLOCK_CHARACTERS = 2 << 20
@@ -90,7 +90,7 @@ def _rest_of_record(block: str, text: io.TextIOWrapper) -> str:
 
 
 def find_layout(head: str) -> Layout:
-    """The delimiter that cuts the first rows most evenly, and the row among them that is most like a header."""
+    """The delimiter that cuts the first rows most evenly, and the row that is most like a header."""
     delimiter = max(",;\t|", key=lambda delimiter: _evenness(_records(head, delimiter)))
     records = _records(head, delimiter)
     if not records:
@@ -122,8 +122,7 @@ def csv_batches(file: TextFile, layout: Layout) -> Iterator[pa.RecordBatch]:
     schema = layout.schema
     for block in file.blocks(layout.lines_before_rows, is_quoted=True):
         table, malformed = _parse_csv(block, layout)
-        if '"' in block and (table.num_rows + len(malformed) != block.count("\n") or block.count('"') % 2):
-            # A quote that is never closed would swallow the rows after it.
+        if '"' in block and _may_span_lines(block, table.num_rows + len(malformed)):
             sound, unclosed = _without_unclosed_quotes(block, layout.delimiter)
             if unclosed:
                 table, malformed = _parse_csv(sound, layout)
@@ -133,6 +132,12 @@ def csv_batches(file: TextFile, layout: Layout) -> Iterator[pa.RecordBatch]:
         if lines := [line for line in malformed if line.replace(layout.delimiter, "").strip()]:
             empty = [pa.nulls(len(lines), pa.string())] * len(layout.names)
             yield pa.record_batch([*empty, pa.array(lines)], schema=schema)
+
+
+def _may_span_lines(block: str, rows: int) -> bool:
+    """If so, a quote that is never closed may have swallowed the rows after it."""
+    last_line = block[block.rfind("\n", 0, -1) + 1 :]
+    return rows != block.count("\n") or last_line.count('"') % 2 == 1
 
 
 def _parse_csv(block: str, layout: Layout) -> tuple[pa.Table, list[str]]:
@@ -178,7 +183,11 @@ LINE_SCHEMA = pa.schema([("line", pa.string())])
 
 def line_batches(file: TextFile) -> Iterator[pa.RecordBatch]:
     for block in file.blocks():
-        lines = pyarrow.compute.split_pattern(pa.array([block]), "\n").flatten()
+        data = (block if block.endswith("\n") else block + "\n").encode()
+        # Each line keeps its line end, so the bytes need no copy.
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+        offsets = pa.py_buffer(np.concatenate([[0], ends]).astype(np.int32))
+        lines = pa.StringArray.from_buffers(len(ends), offsets, pa.py_buffer(data))
         yield pa.record_batch([lines], schema=LINE_SCHEMA)
 
 

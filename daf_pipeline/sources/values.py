@@ -52,19 +52,17 @@ EPOCH_UNITS = {
     "epoch_us": (1.0, 1e17),
     "epoch_ns": (1e-3, 1e20),
 }
-ISO_LOCAL = r"\d{4}[-/]\d\d?[-/]\d\d?([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+ISO_LOCAL = r"\d{4}(-\d\d-\d\d|/\d\d?/\d\d?)([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 ISO_OFFSET = r" ?(Z|UTC|GMT|(?:UTC|GMT)?([+-]\d\d)(?::?(\d\d))?)"
 CURRENCY = r"^\s*[$€£¥]|[$€£¥]\s*$"
-_GAP = "[ '\u00a0\u202f]"
+_NO_BREAK = "\u00a0"
+_GAP = f"[ '{_NO_BREAK}\u202f]"
 _INTEGERS = {f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")}
 _NUMBERS = {*_INTEGERS, "double", "decimal"}
 
 
 def is_blank(value: Value) -> str:
-    return f"({value.sql} is null or lower(trim({value.text})) in {BLANKS_SQL})"
-
-
-BLANKS_SQL = f"({', '.join(map(literal, BLANKS))})"
+    return f"({value.sql} is null or {is_among(f'lower(trim({value.text}))', BLANKS)})"
 
 
 def name(value: Value) -> str:
@@ -75,7 +73,9 @@ def name(value: Value) -> str:
     return rf"""case
         when contains({text}, '{UNREADABLE}') then null
         when ends_with({text}, '.0') then regexp_replace(trim({text}), '^(\d+)\.0$', '\1')
-        when {text} between '!' and '~' or trim({text}) != '' then nfc_normalize(trim({text}))
+        when {text} between '!' and '~' and not ends_with({text}, ' ') and not ends_with({text}, '{_NO_BREAK}')
+            then nfc_normalize({text})
+        when trim({text}) != '' then nfc_normalize(trim({text}))
     end"""
 
 
@@ -103,7 +103,7 @@ def number(value: Value, decimal_mark: str | None) -> str:
 
 
 def number_pattern(decimal_mark: str | None) -> str:
-    """Numbers with or without thousands marks. With no known decimal mark, those that read only one way."""
+    """Numbers with or without thousands marks. With no decimal mark set, those that read one way only."""
     fraction, thousands = (r",\d+", r"\.") if decimal_mark == "," else (r"\.\d+", ",")
     lead = r"[1-9]\d{0,2}"
     grouped = rf"{lead}({thousands}\d{{3}})+({fraction})?"
@@ -142,7 +142,7 @@ def time(value: Value, formats: Sequence[str], zone: str) -> str:
         count = f"try_cast(replace({value.text}, ',', '.') as double)"
     readings = [_epoch(count, units, zone)] if units else []
     readings += [_by_pattern(value.text, pattern, zone) for pattern in formats if "%" in pattern]
-    return f"coalesce({', '.join([*readings, _iso(f'trim({value.text})', zone)])})"
+    return f"coalesce({', '.join([*readings, _iso(value.text, zone)])})"
 
 
 def _epoch(count: str, units: list[str], zone: str) -> str:
@@ -163,17 +163,16 @@ def _by_pattern(text: str, pattern: str, zone: str) -> str:
 
 
 def _iso(text: str, zone: str) -> str:
-    """DuckDB's cast ignores what follows the seconds, be it an offset or `PM`, so the shape is checked first."""
+    """DuckDB's cast ignores what follows the seconds, an offset or `PM`, so the shape is checked first."""
     clock = f"try_cast({text} as timestamp)"
-    spaceless = rf"regexp_replace({text}, {literal(' ?(?:UTC|GMT)?([+-][0-9:]+)$')}, '\1')"
+    spaceless = rf"regexp_replace(trim({text}), ' ?(?:UTC|GMT)?([+-][0-9:]+)$', '\1')"
     with_seconds = rf"regexp_replace({spaceless}, '([ T]\d\d?:\d\d)( ?[A-Z+-])', '\1:00\2')"
     return f"""case
-        when regexp_full_match({text}, '{ISO_LOCAL}') then {_local(clock, zone)}
-        when regexp_full_match({text}, '{ISO_LOCAL}{ISO_OFFSET}') then coalesce(
-            if(ends_with({text}, 'Z') or ends_with({text}, 'UTC'), {_local(clock, "UTC")}, null),
-            try_cast({text} as timestamptz),
-            try_cast({with_seconds} as timestamptz)
-        )
+        when {text} glob '????-??-??[ T][0-2]?:??:?[0-9]' then {_local(clock, zone)}
+        when {text} glob '????-??-??[ T][0-2]?:??:*Z' then {_local(clock, "UTC")}
+        when regexp_full_match({text}, ' *{ISO_LOCAL} *') then {_local(clock, zone)}
+        when regexp_full_match({text}, ' *{ISO_LOCAL}{ISO_OFFSET} *')
+            then coalesce(try_cast({text} as timestamptz), try_cast({with_seconds} as timestamptz))
     end"""
 
 

@@ -35,10 +35,10 @@ def guess_events(samples: list[Sample], given: Section, preset: Section) -> Sect
             re.search("start|begin|login", name.lower()) for name in seen
         )
         is_outcome = all(name.lower() in (*values.WINS, *values.LOSSES) for name in seen)
-        if any(classes[key] for key in PLAY_LISTS) and (has_others or not is_outcome):
-            # An outcome with one more word, such as `draw`, is still a play.
-            if has_others or not names.find("is_win", column):
-                return _sorted_out(samples, column, said, given)
+        # An outcome with one more word, such as `draw`, is still a play.
+        names_events = has_others or not (is_outcome or names.find("is_win", column))
+        if names_events and any(classes[key] for key in PLAY_LISTS):
+            return _sorted_out(samples, column, said, given)
     return None
 
 

@@ -99,7 +99,7 @@ class Chooser:
         kind, braced = FIELD_TYPES[field], f"{{{column}}}"
         if kind == "time":
             if spellings.share(seen, re.compile(spellings.CLOCK).fullmatch) > 0.5:
-                dates = [name for name in sample.names if plain(name).endswith(("date", "day"))]
+                dates = names.find("date", sample.names)
                 return [f"{SQL_PREFIX} {{{dates[0]}}} || ' ' || {braced}"] if len(dates) == 1 else []
             is_time = spellings.share(Counter(dict(seen.most_common(500))), spellings.time_format_of) >= 0.5
             return [column] if is_time or ("time_format" in self.given and seen.total() > seen[""]) else []

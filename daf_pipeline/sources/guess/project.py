@@ -1,5 +1,6 @@
 """From paths and options to a checked `daf.toml`."""
 
+import glob
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from daf_pipeline.sources import names
 from daf_pipeline.sources.events import event_rows
 from daf_pipeline.sources.files import SourceFile, find_files, project_name
 from daf_pipeline.sources.guess import options, review
-from daf_pipeline.sources.guess.fields import SECTION_FIELDS, Section, listed
+from daf_pipeline.sources.guess.fields import SECTION_FIELDS, Section
 from daf_pipeline.sources.guess.samples import take_samples
 from daf_pipeline.sources.guess.source import Guess, guess_source
 from daf_pipeline.sql import Connection, connect
@@ -76,11 +77,7 @@ def _files(given: Section, folder: Path) -> list[SourceFile]:
             for path in section["paths"]
         ]
         for path in section["paths"]:
-            if (
-                "://" in path
-                and not path.startswith("s3://")
-                or not find_files({"events": [path]}, [], folder)
-            ):
+            if not find_files({"events": [path]}, [], folder):
                 raise DafError(f"There is no log file at {path}.")
     files = find_files({role: s["paths"] for role, s in sections.items()}, given.get("exclude", []), folder)
     if not files:
@@ -114,8 +111,10 @@ def _settle_files(connection: Connection, guess: Guess, values: dict[str, Any]) 
             or (is_doubtful and not names.suggests_other_log(sample.stem))
         ):
             raise DafError(
-                f"{sample.table.name} is not like the other files. Its columns: {', '.join(sample.names[:30])[:600]}.\n"
-                "If it holds purchases, add `--map amount=COLUMN`. If it holds plays, add `--map FIELD=COLUMN` "
-                "once for each name that a field has. To leave it out, add `--set source.exclude=NAME`."
+                f"{sample.table.name} is not like the other files. "
+                f"Its columns: {', '.join(sample.names[:30])[:600]}.\n"
+                "If it holds purchases, add `--map amount=COLUMN`. If it holds plays, add one "
+                "`--map FIELD=COLUMN` for each name that a field has. To leave it out, add "
+                "`--set source.exclude=NAME`."
             )
-        guess.source["exclude"] = listed(guess.source.get("exclude", [])) + sample.file_names
+        guess.source["exclude"] = [*guess.source.get("exclude", []), *map(glob.escape, sample.file_names)]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections import Counter
 from dataclasses import dataclass
 
@@ -64,10 +63,10 @@ def read_sample(connection: Connection, guess: Guess, settings: Settings) -> tup
     [profile] = connection.execute("""
         select
             count(*),
-            coalesce(quantile_disc(epoch(occurred_at), 0.999) - quantile_disc(epoch(occurred_at), 0.001), 0) / 86400,
+            coalesce(quantile_disc(day, 0.999) - quantile_disc(day, 0.001), 0),
             count(level_id), count(is_win), count(*) filter (not is_win), median(duration_seconds),
             count(score), count(help_count), (select count(*) from sampled where kind = 'purchase')
-        from sampled where kind = 'play'""").fetchall()
+        from (select *, epoch(occurred_at) / 86400 as day from sampled where kind = 'play')""").fetchall()
     return Profile(*profile), problems
 
 
@@ -131,7 +130,8 @@ def _example(connection: Connection, section: str, field: str) -> str:
     if section not in ("plays", "purchases"):
         return ""
     column = {"ended_at": "duration_seconds"}.get(field, "occurred_at" if field.endswith("_at") else field)
-    query = f"select {column}::varchar from sampled where kind = '{section[:-1]}' and {column} is not null limit 1"
+    condition = f"kind = '{section[:-1]}' and {column} is not null"
+    query = f"select {column}::varchar from sampled where {condition} limit 1"
     found = connection.execute(query).fetchall()
     return f"e.g. {found[0][0][:40]}{' seconds later' * (field == 'ended_at')}" if found else "no values yet"
 
@@ -162,19 +162,17 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
             c for column in names.find("currency", sample.names)[:1] for c in sample.values([column]) if c
         }
         if len(currencies) > 1 and "usd" not in plain(str(guess.source["purchases"]["amount"])):
-            lines.append(
-                f"Amounts are in {len(currencies)} currencies and are not converted: see docs/inputs.md."
-            )
+            lines.append(f"Amounts are in {len(currencies)} currencies, and are added up as they are.")
             break
     if suspects := _placeholder_ids(connection, profile.plays, settings.ignored_player_ids):
         ids = [*settings.ignored_player_ids, *suspects]
         lines.append(
-            f"These ids look like placeholders, not players (with their plays in the sample): {_counted(suspects)}."
-            f"\n  To leave them out, put this at the top of daf.toml: ignored_player_ids = {json.dumps(ids)}"
+            f"These ids look like placeholders (with their plays in the sample): {_counted(suspects)}."
+            f"\n  To leave them out, put first in daf.toml: ignored_player_ids = {json.dumps(ids)}"
         )
     for sample in guess.left_out:
         lines.append(
-            f"Left out {shlex.quote(sample.file_names[0])}{' and others like it' * (len(sample.file_names) > 1)}, "
+            f"Left out {sample.file_names[0]}{' and others' * (len(sample.file_names) > 1)}, "
             f"which holds neither plays nor purchases. Its columns: {', '.join(sample.names[:8])[:200]}."
         )
     return lines

@@ -39,7 +39,7 @@ class Sample:
     def names(self) -> list[str]:
         """Every column and nested field, as the settings spell it."""
         titles = [title for title, _ in self.table.columns if title]
-        unique = [title for title in titles if titles.count(title) == 1]
+        unique = [title for title in titles if titles.count(title) == 1 and names.is_inert(title)]
         columns = Columns(self.table)
         tests = [f"bool_or(left({columns.value([title]).text}, 1) in ('{{', '['))" for title in unique]
         [nested] = self._query(f"select {', '.join([*tests, 'count(*)'])} from {columns.relation()}")
@@ -125,7 +125,7 @@ def take_samples(
             sample.file_names += [name for name, _ in table.files] or [table.name]
     for sample in samples.values():
         if sample.table.is_json:  # Rare keys too, not only those of the first lines.
-            keys = f"select distinct unnest(try(json_keys(line))) as key from {sample.table.relation} order by key"
+            keys = f"select distinct unnest(try(json_keys(line))) from {sample.table.relation} order by all"
             sample.table.columns = [(key, None) for (key,) in connection.execute(keys).fetchall()]
     return list(samples.values())
 

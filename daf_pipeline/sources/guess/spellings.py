@@ -108,6 +108,6 @@ def decimal_mark(found: Counter[str], section: str, is_semicolon_file: bool) -> 
     if doubtful := [number for number in either if "," in number or is_semicolon_file]:
         raise DafError(
             f"The number {doubtful[0]!r} is ambiguous: its mark may be a decimal mark or stand between "
-            f"thousands. Add `--set source.{section}.decimal_mark=,` or `--set source.{section}.decimal_mark=.`"
+            f"thousands. Add `--set source.{section}.decimal_mark=,` for a decimal comma, else `=.`"
         )
     return None
