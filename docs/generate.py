@@ -1,4 +1,4 @@
-"""Writes the reference pages from the declarations that the pipeline itself uses: `python docs/generate.py`."""
+"""Writes the reference pages from the declarations that the pipeline uses: `python docs/generate.py`."""
 
 import json
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def data_dictionary() -> Iterator[str]:
     models = sorted((model for model in catalog().values() if model.publish), key=lambda model: model.name)
     yield "# Data dictionary"
     yield NOTICE.format(source="the YAML files in dbt_like_sql/")
-    yield 'These are the tables in `warehouse.duckdb`. `daf query "describe NAME"` gives the types of the columns.'
+    yield 'These are the tables in `warehouse.duckdb`. `daf query "describe NAME"` gives the column types.'
     yield _table(["Table", "Key"], [[f"[{it.name}](#{it.name})", _names(it.grain)] for it in models])
     for model in models:
         yield f"## {model.name}"

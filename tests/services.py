@@ -128,9 +128,7 @@ def redis():
 
 @contextmanager
 def s3():
-    """Yields the environment of a client of a server with one empty bucket. It leaves no setting to discovery."""
-    from pyarrow import fs
-
+    """Yields a client's environment for a server with one bucket. It leaves no setting to discovery."""
     weed, key, secret = program("weed"), secrets.token_hex(8), secrets.token_hex(16)
     names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))

@@ -20,6 +20,8 @@ from daf_pipeline.warehouse.table import select_files
 
 URL_VARIABLE = "DAF_POSTGRES_URL"
 LOCK_TIMEOUT = "60s"
+# PostgreSQL's text cannot hold a NUL, and one such id must not hold back everyone's scores.
+IS_STORABLE = "not contains(player_id, chr(0))"
 POSTGRES_TYPES = {"VARCHAR": "text", "DOUBLE": "double precision"}  # The other names are the same.
 
 
@@ -60,8 +62,7 @@ def _sync(project: Project, publication: Publication, target: "_Target") -> list
         for day, run in scoring_runs:
             if target.versions.get(str(day)) == run and target.has_rows_of(day):
                 continue
-            # PostgreSQL's text cannot hold a NUL, and one such id must not hold back everyone's scores.
-            rows = f"{published('churn_scores', day)} where score_date = {literal(day)} and not contains(player_id, chr(0))"
+            rows = f"{published('churn_scores', day)} where score_date = {literal(day)} and {IS_STORABLE}"
             duckdb.execute(f"copy ({rows}) to {literal(file)} (format csv, header false)")
             with target.replacing(day, columns) as copy, file.open("rb") as text:
                 shutil.copyfileobj(text, copy)
@@ -84,7 +85,8 @@ class _Target:
         run = self._server.execute
         if not self._columns(self._scores):
             run(
-                f"create table {self._scores} (score_date date, player_id text, primary key (score_date, player_id))"
+                f"create table {self._scores} "
+                "(score_date date, player_id text, primary key (score_date, player_id))"
             )
         if not self._columns(self._sync):
             run(f"create table {self._sync} (item text primary key, version text not null)")
@@ -125,7 +127,8 @@ class _Target:
 
     def record(self, item: str, version: str) -> None:
         self._server.execute(
-            f"insert into {self._sync} values (%s, %s) on conflict (item) do update set version = excluded.version",
+            f"insert into {self._sync} values (%s, %s) "
+            "on conflict (item) do update set version = excluded.version",
             [item, version],
         )
 

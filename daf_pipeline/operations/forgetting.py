@@ -60,7 +60,8 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
         sync_scores(project)
     except DafError as error:
         raise DafError(
-            f"{error} The players are erased here, but not yet there. Repeat this command, or the next run will do it."
+            f"{error} The players are erased here, but not yet there. "
+            "Repeat this command, or the next run will do it."
         ) from None
     return +removed
 
@@ -70,6 +71,7 @@ def _with_aliases(work: Workspace, player_ids: Sequence[str]) -> list[str]:
     aliases, given = work.select("raw_aliases"), literal(list(player_ids))
     linked = work.connection.execute(
         f"""select alias_id, player_id from ({aliases})
-        where player_id in {given} or player_id in (select player_id from ({aliases}) where alias_id in {given})"""
+        where player_id in {given}
+            or player_id in (select player_id from ({aliases}) where alias_id in {given})"""
     )
     return sorted({*player_ids, *(player_id for pair in linked.fetchall() for player_id in pair)})

@@ -51,7 +51,7 @@ def broker_url() -> str:
 def execute_step(
     instance: dg.DagsterInstance, job: Any, run: dg.DagsterRun, step_key: str, known: KnownExecutionState
 ) -> Iterator[str]:
-    """Executes one step of a run in this process, and yields its events as Dagster's Celery loop takes them."""
+    """Executes one step of a run in this process, and yields its events in serialized form."""
     plan = create_execution_plan(job, run.run_config, step_keys_to_execute=[step_key], known_state=known)
     for event in execute_plan_iterator(plan, job, run, instance, RetryMode.DISABLED, run.run_config):
         yield dg.serialize_value(event)

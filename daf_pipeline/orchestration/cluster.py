@@ -1,6 +1,6 @@
 """Dagster's Celery executor, sending only the cohort work to the workers.
 
-Workers stage files and never commit. Every other step runs here, on the coordinator, under the project's lock.
+Workers stage files and never commit. Every other step runs on the coordinator, under the project's lock.
 So a step that is delivered twice costs time and nothing else.
 """
 
@@ -34,7 +34,7 @@ core_execution_loop.TICK_SECONDS = 0.02  # type: ignore[assignment]
 
 @contextmanager
 def store_lock(store_url: str) -> Iterator[None]:
-    """Keeps out a coordinator in another folder, which the file lock cannot see. It ends with the connection."""
+    """Keeps out a coordinator in another folder, which the file lock cannot see."""
     with connect(DATABASE_VARIABLE) as server:
         taken = server.execute("select pg_try_advisory_lock(hashtextextended(%s, 0))", [store_url]).fetchone()
         if taken != (True,):
@@ -50,7 +50,10 @@ class ClusterExecutor(CeleryExecutor):
         super().__init__(RetryMode.DISABLED, broker=url, backend=url, config_source=CELERY_SETTINGS)
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        settings, roll_call = load_settings(project_folder()).model_dump_json(exclude_unset=True), _RollCall()
+        settings, roll_call = (
+            load_settings(project_folder()).model_dump_json(exclude_unset=True, exclude_none=True),
+            _RollCall(),
+        )
 
         def start(app: Celery, context: Any, step: Any, _queue: str, _priority: int, known: Any) -> Any:
             if step.get_mapping_key() is None:  # Only the batches of cohorts are mapped steps.
@@ -133,8 +136,10 @@ class _RemoteStep:
         if self._is_revoked:
             return True
         if self._result.ready():
-            if not isinstance(self._result.result, WorkerLostError):
+            if self._result.successful():  # A step that failed says so in its events.
                 return True
+            if not isinstance(error := self._result.result, WorkerLostError):
+                raise DafError(f"A worker could not start the step `{self._key}`: {error}")
             self._send()
         self._roll_call.update(self._app, self._sent_at)
         if self._result.id in self._roll_call.running or not self._roll_call.has_idle_worker:

@@ -1,4 +1,4 @@
-"""The executor of every run, wherever it was launched: it holds the project's lock and records the outcome."""
+"""The executor of every run, wherever it was launched: it holds the lock and records the outcome."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext

@@ -1,4 +1,4 @@
-"""The project folder is also Dagster's home, so the command line, the schedule and the UI share one history."""
+"""The project folder is Dagster's home, so the command line, the schedule and the UI share one history."""
 
 import os
 from copy import deepcopy
@@ -12,7 +12,6 @@ from daf_pipeline.downstream.postgres import connect
 from daf_pipeline.warehouse.files import write_atomically
 
 DATABASE_VARIABLE = "DAF_DAGSTER_URL"
-ENGINE_VARIABLE = "DAF_DAGSTER_ENGINE_URL"
 HEADER = "# Written by daf, which rewrites it. Remove this line to keep your own changes.\n"
 WORKSPACE = "load_from:\n  - python_module: daf_pipeline.definitions\n"
 SQLITE_STORAGE = {
@@ -21,9 +20,9 @@ SQLITE_STORAGE = {
     "schedule_storage": "dagster._core.storage.schedules.SqliteScheduleStorage",
 }
 POSTGRES_STORAGE = {
-    "event_log_storage": "daf_pipeline.orchestration.shared_event_log.PooledPostgresEventLog",
-    "run_storage": "dagster_postgres.PostgresRunStorage",
-    "schedule_storage": "dagster_postgres.PostgresScheduleStorage",
+    "event_log_storage": "daf_pipeline.orchestration.shared_storage.EventLog",
+    "run_storage": "daf_pipeline.orchestration.shared_storage.Runs",
+    "schedule_storage": "daf_pipeline.orchestration.shared_storage.Schedules",
 }
 
 
@@ -35,10 +34,6 @@ def prepare_instance(folder: Path) -> None:
     is_shared = load_settings(folder).workers > 0
     if is_shared:
         connect(DATABASE_VARIABLE).close()  # Dagster's own error would quote parts of the URL.
-        # Dagster needs psycopg2, which is not SQLAlchemy's default.
-        os.environ[ENGINE_VARIABLE] = (
-            "postgresql+psycopg2://" + os.environ[DATABASE_VARIABLE].partition("://")[2]
-        )
     path, text = folder / "dagster.yaml", HEADER + yaml.safe_dump(_instance(folder / ".dagster", is_shared))
     present = path.read_text(encoding="utf-8") if path.exists() else HEADER
     if present.startswith(HEADER) and present != text:
@@ -58,7 +53,7 @@ def _instance(home: Path, is_shared: bool) -> dict[str, Any]:
 
     on_disk = {"base_dir": str(home)}
     classes, place = (
-        (POSTGRES_STORAGE, {"postgres_url": {"env": ENGINE_VARIABLE}})
+        (POSTGRES_STORAGE, {"postgres_url": {"env": DATABASE_VARIABLE}})
         if is_shared
         else (SQLITE_STORAGE, on_disk)
     )

@@ -125,11 +125,11 @@ def _require_same_place(folder: Path, url: str | None) -> None:
     mark = folder / CACHE_MARK
     if mark.exists() and (old := mark.read_text(encoding="utf-8")) != url:
         raise DafError(
-            f"This project's tables are in {old}. Set `store_url` to that again, or move them: copy all of it "
-            f"to {url or folder}, then delete {mark}."
+            f"This project's tables are in {old}. Set `store_url` to that again, or move them: "
+            f"copy all of it to {url or folder}, then delete {mark}."
         )
     if url and (folder / "tables").exists() and (folder / "state").exists():
         raise DafError(
-            f"This project's tables are in {folder}. Remove `store_url`, or move them: copy all of that folder "
-            f"to {url}, then delete it."
+            f"This project's tables are in {folder}. Remove `store_url`, or move them: "
+            f"copy all of that folder to {url}, then delete it."
         )

@@ -6,6 +6,7 @@ The tests are one story, told in order, because each night on the cluster takes 
 import os
 import signal
 import subprocess
+import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ from pyarrow import parquet as pq
 
 from daf_pipeline.simulator.design import GameDesign
 from daf_pipeline.simulator.log import simulate
+from daf_pipeline.warehouse.published import open_published
 from tests import services
 from tests.support import DAF, Game, assert_same_rows
 
@@ -95,13 +97,14 @@ def steps_of(cluster, folder, finished):
 
 
 def assert_same_tables(cluster):
-    names = cluster.local.query("show tables")["name"].to_list()
-    assert {"churn_scores", "churn_features", "daily_ppd", "plays"} <= set(names)
-    assert cluster.spread.query("show tables")["name"].to_list() == names
-    for name in names:
-        # Only the names of the source files differ.
-        select = f"select columns(lambda name: name != 'source_file') from {name} order by all"
-        assert_same_rows(cluster.spread.query(select), cluster.local.query(select))
+    with open_published(cluster.local.folder) as local, open_published(cluster.spread.folder) as spread:
+        names = local.execute("show tables").fetchall()
+        assert {("churn_scores",), ("churn_features",), ("daily_ppd",), ("plays",)} <= set(names)
+        assert spread.execute("show tables").fetchall() == names
+        for (name,) in names:
+            # Only the names of the source files differ.
+            select = f"select columns(lambda name: name != 'source_file') from {name} order by all"
+            assert_same_rows(spread.sql(select).pl(), local.sql(select).pl())
     scores = cluster.server.execute("select count(*), sum(churn_probability) from scores").fetchone()
     expected = cluster.local.query("select count(*), sum(churn_probability) from churn_scores").row(0)
     assert scores == pytest.approx(expected)
@@ -122,6 +125,20 @@ def test_both_workers_do_cohort_work_and_the_tables_equal_a_local_runs(cluster):
         path.startswith(f"{STORE}/tables/churn_scores/_delta_log/") for path in stored_objects(cluster)
     )
     assert not list(cluster.spread.folder.glob("store/**/*.json"))
+
+
+def test_a_cohort_chosen_in_dagster_is_rebuilt_on_a_worker(cluster):
+    cohort = cluster.local.value("select min(cohort) from players")
+    command = [sys.executable, "-m", "dagster", "asset", "materialize", "-m", "daf_pipeline.definitions"]
+    with services.process(
+        [*command, "--select", "session_days", "--partition", cohort],
+        cluster.root / "dagster.log",
+        cwd=cluster.spread.folder,
+        env=cluster.environment | {"DAGSTER_HOME": str(cluster.spread.folder)},
+    ) as run:
+        cluster.finish(run)
+    steps = [key for folder in cluster.workers for key in steps_of(cluster, folder, finished=True)]
+    assert steps == ["session_days.compute_session_days[0]"]
 
 
 def test_idle_workers_keep_no_data(cluster):

@@ -1,4 +1,4 @@
-"""The queries in docs/queries.md, against answers worked out in Polars, from the source files where possible."""
+"""The queries in docs/queries.md, against answers worked out in Polars, mostly from the source files."""
 
 from datetime import date, timedelta
 
