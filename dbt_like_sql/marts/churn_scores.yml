@@ -2,7 +2,7 @@ description: >-
   Each eligible player's chance of not playing in the next `churn_days` days. It is a record of what was
   predicted, so past days are never rewritten.
 build: python
-reads: [churn_features, model_artifacts, scored_days]
+reads: [churn_features, model_artifacts, scored_days, finished_players]
 grain: [player_id, score_date]
 date: score_date
 columns:
@@ -15,3 +15,16 @@ columns:
     values: [low, medium, high]
   model_version: {description: The model that gave the score., type: integer, required: true}
   cohort: The player's cohort.
+  risk_percentile: {description: The percentage of the day's players with this probability or less., type: double}
+  probability_change: {description: The rise since the day before. Null if the player had no score then., type: double}
+  recent_spend: {description: Spend in the last `pooling_days`. Null if the log has no purchases., type: double}
+  spend_at_risk: {description: That spend times the probability., type: double}
+  reason_1: "What raises the risk most, with the player's own values."
+  reason_2: The second reason. Null if nothing else raises the risk.
+  reason_3: The third.
+  driver_1: "The theme of the first reason, to group by, such as `stuck on a level`. `none` if nothing raises the risk."
+  driver_2: The theme of the second.
+  driver_3: The theme of the third.
+  contribution_1: {description: What the first adds to the log odds of churn. Null for `out of content`., type: double}
+  contribution_2: {description: What the second adds., type: double}
+  contribution_3: {description: What the third adds., type: double}

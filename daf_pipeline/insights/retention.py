@@ -1,0 +1,84 @@
+"""The rows of `retention_rates` and `retention_curves`."""
+
+from datetime import timedelta
+
+import polars as pl
+from lifelines import KaplanMeierFitter
+
+from daf_pipeline.sql import identifier, literal
+from daf_pipeline.warehouse.renderer import Slice
+from daf_pipeline.warehouse.workspace import Workspace
+
+WINDOW_DAYS = 365
+RETURN_DAYS = (1, 7, 30)
+# Rarer values of an attribute are pooled, so that a name or an address is never a group.
+FEWEST_GROUP_PLAYERS, MOST_GROUPS = 20, 8
+MOST_COHORT_CURVES = 60
+GROUP = ["split_by", "group_name"]
+
+
+def retention(work: Workspace) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rates and the curves."""
+    year = Slice(work.plan.watermark - timedelta(WINDOW_DAYS), work.plan.watermark)
+    lifetimes = work.keep("lifetimes", work.select("lifetimes", year))
+    splits = [
+        f"select 'all' as split_by, 'all' as group_name, * from ({lifetimes})",
+        f"select 'cohort', cohort, * from ({lifetimes})",
+        *(_by_attribute(work, lifetimes, name, year) for name in work.plan.facts.attribute_names),
+    ]
+    returns = ", ".join(
+        f"sum(is_back_on_day_{day}::integer)::bigint as back_{day}, "
+        f"count(is_back_on_day_{day}) as day_{day}_player_count"
+        for day in RETURN_DAYS
+    )
+    counts = work.frame(
+        f"""select split_by, group_name, duration_days, has_churned, count(*) as player_count, {returns}
+        from ({" union all ".join(f"({split})" for split in splits)}) group by all"""
+    )
+    rates = (
+        counts.group_by(GROUP)
+        .sum()
+        .with_columns(
+            (pl.col(f"back_{day}") / pl.col(f"day_{day}_player_count"))
+            .fill_nan(None)
+            .alias(f"day_{day}_retention")
+            for day in RETURN_DAYS
+        )
+    )
+    is_recent = pl.col("group_name").rank("dense", descending=True).over("split_by") <= MOST_COHORT_CURVES
+    curves = [
+        kaplan_meier(theirs).with_columns(split_by=pl.lit(split_by), group_name=pl.lit(name))
+        for (split_by, name), theirs in counts.drop_nulls("duration_days").filter(is_recent).group_by(GROUP)
+    ]
+    return rates, pl.concat(curves) if curves else pl.DataFrame()
+
+
+def kaplan_meier(counts: pl.DataFrame) -> pl.DataFrame:
+    """The curve of rows of `duration_days`, `has_churned` and `player_count`."""
+    durations, events, weights = counts.select("duration_days", "has_churned", "player_count").to_numpy().T
+    fitted = KaplanMeierFitter().fit(durations, events, weights=weights)
+    lower, upper = fitted.confidence_interval_.to_numpy().T
+    return pl.DataFrame(
+        {
+            "tenure_day": fitted.timeline,
+            "at_risk_count": fitted.event_table["at_risk"].to_numpy(),
+            "survival": fitted.survival_function_.to_numpy()[:, 0],
+            "survival_lower": lower,
+            "survival_upper": upper,
+        }
+    )
+
+
+def _by_attribute(work: Workspace, lifetimes: str, name: str, days: Slice) -> str:
+    valued = f"""
+        select lifetimes.*, coalesce(players.{identifier(name)}, '(none)') as value
+        from ({lifetimes}) as lifetimes
+        join ({work.select("players", days)}) as players on lifetimes.player_id = players.player_id"""
+    return f"""
+        with valued as materialized ({valued}),
+        common as (
+            select value from valued group by value having count(*) >= {FEWEST_GROUP_PLAYERS}
+            order by count(*) desc, value limit {MOST_GROUPS}
+        )
+        select {literal(f"players.{name}")}, if(value in (from common), value, '(other)'), * exclude (value)
+        from valued where exists (from common)"""

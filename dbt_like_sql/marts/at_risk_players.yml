@@ -1,0 +1,4 @@
+description: Tonight's players in the risk bands `medium` and `high`, with their reasons.
+build: view
+grain: [player_id]
+columns_from: [churn_scores]

@@ -1,0 +1,49 @@
+import csv
+import io
+from datetime import datetime, timedelta
+
+import polars as pl
+from pytest import approx
+
+from tests.support import write_plays
+
+
+def exported(game, *arguments):
+    printed = game.daf("audience", *arguments).splitlines()
+    return list(csv.DictReader(io.StringIO("\n".join(line for line in printed if "held out" not in line))))
+
+
+def test_the_cutoffs_count_tonights_scores(published):
+    scores = published.query("from churn_scores")["churn_probability"]
+    assert published.value("select count(*) from at_risk_players") == (scores >= 0.3).sum() > 0
+    for row in published.query("from audience_cutoffs").to_dicts():
+        above = scores.filter(scores >= row["min_probability"])
+        assert (row["player_count"], row["expected_churners"], row["expected_false_alarms"]) == approx(
+            (len(above), above.sum(), len(above) - above.sum())
+        )
+
+
+def test_an_export_holds_out_a_stable_tenth_and_records_everyone(game):
+    players = [f"p{number}" for number in range(2000)] + [f"=cmd|{number}" for number in range(5)]
+    plays = [(it, datetime(2024, 1, 1, 9) + timedelta(number % 2)) for number, it in enumerate(players)]
+    write_plays(game, "plays.csv", plays)
+    game.daf("run", "--as-of", "2024-01-02")
+    first = exported(game, "it's spring")
+    second = exported(game, "lapsed", "--min-probability", 0.6)
+
+    members = game.query("from audience_members")
+    spring = members.filter(audience_name="it's spring")
+    assert set(spring["player_id"]) == set(players)
+    assert 160 < spring.filter(group_name="control").height < 240
+    contacted = {"'" * it.startswith("=") + it for it in spring.filter(group_name="treatment")["player_id"]}
+    assert {row["player_id"] for row in first} == contacted
+    assert any(row["player_id"].startswith("'=") for row in first)
+    assert 0 < len(second) < len(first)
+    assert first[0]["reason_1"] == "no play for 1 day"
+    assert members.group_by("player_id").agg(pl.col("group_name").n_unique())["group_name"].max() == 1
+
+    assert "another name" in game.daf("audience", "lapsed", "--min-probability", 0.1, exit_code=1)
+    assert "Nobody" in game.daf("audience", "empty", "--min-probability", 1, exit_code=1)
+    game.daf("run", "--as-of", "2024-01-03")
+    assert exported(game, "lapsed") == second
+    assert game.value("select count(*) from audience_members") == members.height

@@ -1,0 +1,174 @@
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+from scipy import stats
+
+from daf_pipeline.insights.hotspots import level_hotspots
+from daf_pipeline.models.hotspots import FALSE_DISCOVERY_RATE, excess_departures
+from daf_pipeline.project import Project
+from daf_pipeline.simulator.design import GameDesign
+from daf_pipeline.simulator.log import simulate
+from daf_pipeline.warehouse.workspace import open_workspace
+from tests.support import Game, assert_same_rows, write_plays
+
+START = datetime(2024, 1, 1, 9)
+
+
+def hotspots(game, as_of=None):
+    game.build(as_of)
+    with open_workspace(Project(game.folder)) as work:
+        return level_hotspots(work)
+
+
+def simulated(folder, **design):
+    game = Game(folder)
+    truth = simulate(folder / "log", GameDesign(levels=300, **design))
+    game.daf("init", "log")
+    return hotspots(game), truth.levels
+
+
+def flagged(levels):
+    return dict(levels.filter(pl.col("verdict") != "fine").select("level_id", "verdict").iter_rows())
+
+
+def test_planted_levels_rank_first_and_the_last_level_is_no_hotspot(tmp_path):
+    levels, truth = simulated(tmp_path, players=1200, days=45, seed=1, hard_levels=2, easy_levels=1)
+    planted = {str(it): "too hard" for it in truth.too_hard} | {str(it): "too easy" for it in truth.too_easy}
+    assert flagged(levels.head(3)) == planted
+    last = levels.filter(level_id="300").row(0, named=True)
+    assert last["finished_count"] > 50
+    assert last["verdict"] in ("fine", None)
+    assert levels["jump_date"].is_null().all()
+
+
+@pytest.mark.slow
+def test_planted_levels_rank_first_over_seeds(tmp_path):
+    for seed in range(2, 7):
+        levels, truth = simulated(tmp_path / str(seed), players=2000, seed=seed, hard_levels=2, easy_levels=1)
+        print(seed, flagged(levels))
+        assert set(levels.head(3)["level_id"]) == set(map(str, truth.too_hard + truth.too_easy))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("effect", ["none", "both"])
+def test_false_flags_stay_within_the_stated_rate(tmp_path, effect):
+    games = [
+        simulated(tmp_path / str(seed), players=2000, seed=seed, effect=effect)[0] for seed in range(10, 20)
+    ]
+    print(effect, [flagged(it) for it in games], sum(it["verdict"].count() for it in games), "levels judged")
+    # With nothing planted every flag is false, so the rate is the share of games that have one.
+    assert sum(bool(flagged(it)) for it in games) <= stats.binom.ppf(0.95, len(games), FALSE_DISCOVERY_RATE)
+    assert all(it["jump_date"].is_null().all() for it in games)
+
+
+def test_the_error_rates_hold_at_the_edge_of_what_is_tolerated():
+    random, false_games, covered = np.random.default_rng(0), 0, []
+    stops = random.integers(5, 3000, 300).astype(float)
+    chance = 1.25 * 0.1 / (0.9 + 1.25 * 0.1)
+    for _ in range(300):
+        found = excess_departures(
+            stops, random.binomial(stops.astype(int), chance).astype(float), 0.1 * stops
+        )
+        false_games += found.q_value.min() <= FALSE_DISCOVERY_RATE
+        truth = stops * (chance - 0.1)
+        covered.append(np.mean((found.excess_lower <= truth) & (truth <= found.excess_upper)))
+    assert 0 < false_games <= stats.binom.ppf(0.95, 300, FALSE_DISCOVERY_RATE)
+    assert 0.95 <= np.mean(covered) < 0.98
+
+
+def attempts(player, day, *levels):
+    """Plays of (level, losses, whether a win follows, version) in a row."""
+    results = [
+        (level, result, *version)
+        for level, losses, is_won, *version in levels
+        for result in [0] * losses + [1] * is_won
+    ]
+    return [
+        (player, START + timedelta(day, 60 * minute), level, result, "", "", "", *version)
+        for minute, (level, result, *version) in enumerate(results)
+    ]
+
+
+def test_a_levels_figures_by_hand(game):
+    plays = attempts("ann", 0, (1, 1, True), (2, 2, False))  # Leaves stuck at 2.
+    plays += attempts("bob", 0, (1, 0, True), (2, 3, False)) + attempts("bob", 1, (2, 0, True), (3, 1, False))
+    plays += attempts("cy", 0, (1, 3, True))  # Leaves after clearing 1.
+    write_plays(game, "plays.csv", plays)
+    game.configure(accepted_days=[date(2024, 1, day) for day in range(1, 16)])
+    levels = hotspots(game, "2024-01-15").sort("level_id")
+    columns = "player_count clear_count pass_rate stop_count left_count left_stuck_count expected_left_count"
+    assert levels.select(columns.split()).rows() == [
+        approx((3, 3, 3 / 7, 1, 1, 0, 2 / 3)),  # Two of the three first days, all of 4 plays, ended in churn.
+        approx((2, 1, 1 / 6, 2, 1, 1, 4 / 3)),
+        approx((1, 0, 0, 1, 1, 1, 1)),
+    ]
+    assert levels["verdict"].is_null().all()
+
+
+def updated_game():
+    """On day 20, level 2 comes to take 6 attempts in place of 2, under a new version."""
+    return [
+        play
+        for day in range(30)
+        for player in range(10)
+        for play in attempts(
+            f"{day}-{player}",
+            day,
+            (1, player % 3, True),
+            (2, 1, True, "a") if day < 20 else (2, 5, True, "b"),
+            (3, 1, False),
+        )
+    ]
+
+
+def test_a_jump_is_dated_and_a_new_version_starts_afresh(game):
+    write_plays(game, "plays.csv", updated_game())
+    levels = hotspots(game, "2024-01-30")
+    columns = "level_id jump_date challenge_before_jump challenge_after_jump level_version player_count"
+    assert levels.drop_nulls("jump_date").select(columns.split()).rows() == [
+        ("2", date(2024, 1, 21), 2, 6, "b", 100)
+    ]
+
+
+def test_increments_equal_a_rebuild(game, tmp_path):
+    plays = updated_game() + [play for day in range(0, 30, 2) for play in attempts("fan", day, (3, 2, False))]
+    late = [play for play in plays if play[0] in ("fan", "3-3") and play[1].day in (4, 11, 21)]
+    write_plays(game, "first.csv", [play for play in plays if play not in late])
+    game.build("2024-01-25")
+    write_plays(game, "late.csv", late)
+    game.build("2024-01-30")
+    whole = Game(tmp_path / "whole")
+    write_plays(whole, "plays.csv", plays)
+    whole.build("2024-01-30")
+    for table in ("day_ends", "level_experiences"):
+        assert_same_rows(game.table(table), whole.table(table))
+
+
+@pytest.mark.parametrize(
+    ("paths", "finished"),
+    [
+        ({"a": [1, 2, 3], "b": [1, 2, 3], "c": [1, 2, 3], "d": [1, 2]}, "abc"),
+        ({"a": [1, 2, 3], "b": [1, 2, 3], "c": [1, 2]}, ""),  # Two are only in the lead.
+        ({"a": "xyz", "b": "zyx", "c": "yxz", "d": "xz"}, "abc"),  # Levels with no order.
+        ({"a": [3], "b": [3], "c": [1, 3], "d": [3, 1], "e": [3, 2]}, ""),  # The numbers are no order.
+    ],
+)
+def test_who_has_run_out_of_content(game, paths, finished):
+    plays = [attempts(player, 0, *((level, 1, True) for level in path)) for player, path in paths.items()]
+    write_plays(game, "plays.csv", [play for theirs in plays for play in theirs])
+    game.build("2024-01-01")
+    assert "".join(game.table("finished_players")["player_id"]) == finished
+
+
+def test_running_out_of_content_is_the_reason_until_there_is_more(game):
+    plays = [play for player in "abc" for play in attempts(player, 0, (1, 1, True), (2, 0, True))]
+    write_plays(game, "plays.csv", plays + attempts("d", 1, (1, 1, False)) + attempts("a", 2, (3, 1, False)))
+    game.daf("run", "--as-of", "2024-01-01")
+    game.daf("run", "--as-of", "2024-01-03")
+    found = game.query(
+        "select day(score_date), player_id from churn_scores where driver_1 = 'out of content'"
+    )
+    assert sorted(found.rows()) == [(day, player) for day in (1, 2) for player in "abc"]
