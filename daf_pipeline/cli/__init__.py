@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from daf_pipeline.cli import forget, init, query, run, simulate, status, study, ui, worker
+from daf_pipeline.cli import audience, forget, init, query, report, run, simulate, status, study, ui, worker
 from daf_pipeline.errors import DafError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 for command in (init.init, run.run, query.query, status.status, ui.ui, forget.forget, simulate.simulate):
     app.command()(command)
 app.command()(worker.worker)
+app.command()(report.report)
+app.command()(audience.audience)
 app.add_typer(study.app, name="study")
 
 

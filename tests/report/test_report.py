@@ -1,0 +1,127 @@
+"""The report, as a browser shows it."""
+
+import csv
+import shutil
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+
+from daf_pipeline.report.page import SECTIONS
+from tests.support import SOURCE, write_plays
+
+MARKUP = """<img src=x onerror=alert(1)></script><a href="//a.invalid">&lt;"""
+DIFFICULTY_SECTIONS = {"levels", "slopes", "ppd", "ddi", "flow"}
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+needs_browser = pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on PATH to load the report in.")
+
+
+@contextmanager
+def opened(game, width=1200):
+    """The drawn page. It must log no error, ask for nothing but itself, and fit its window."""
+    faults, address = [], (game.folder / "report.html").as_uri()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
+        page.on(
+            "console", lambda message: message.type in ("error", "warning") and faults.append(message.text)
+        )
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda it: it.url.startswith((address, "data:")) or faults.append(it.url))
+        page.goto(address)
+        page.wait_for_selector("body[data-drawn]", timeout=120_000)
+        assert page.locator(".chart").count() == page.locator(".chart.js-plotly-plot").count() > 0
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert not {"None", "nan", "nan%", "inf"} & set(page.inner_text("main").split())
+        yield page
+    assert faults == []
+
+
+def unsupported(page):
+    return {section.get_attribute("id") for section in page.locator(".unsupported").all()}
+
+
+@needs_browser
+def test_the_nightly_report_shows_the_published_figures(published):
+    assert (published.folder / "report.html").stat().st_size < 5_000_000
+    players, leavers = published.query("select count(*), sum(churn_probability) from churn_scores").row(0)
+    with opened(published, width=390) as page:
+        assert page.inner_text("h1").startswith(f"Of {players} recent players, about {leavers:.0f} will not")
+        assert page.locator("section").count() == len(SECTIONS)
+        assert unsupported(page) == {"experiment"}
+
+
+def test_the_command_writes_the_same_report(running):
+    report = running.folder / "report.html"
+    nightly = report.read_text()
+    report.unlink()
+    running.daf("report")
+    by_hand = report.read_text()
+    assert [line for line in by_hand.splitlines() if "<td" in line or "<li" in line] == [
+        line for line in nightly.splitlines() if "<td" in line or "<li" in line
+    ]
+
+
+def test_the_command_needs_a_run(game):
+    write_plays(game, "plays.csv", [])
+    assert "daf run" in game.daf("report", exit_code=1)
+
+
+@needs_browser
+def test_markup_stays_text_and_ids_stay_out(game):
+    random, plays = np.random.default_rng(0), []
+    for player in range(400):
+        for day in range(player % 10, 22):
+            level = MARKUP if random.random() < 0.1 else f"world {day}"
+            at = datetime(2024, 1, 1, 9) + timedelta(day)
+            plays += [
+                (f"secret-{player}", at, level, 0),
+                (f"secret-{player}", at, level, int(level != MARKUP)),
+            ]
+            if level == MARKUP:
+                break
+    write_plays(game, "plays.csv", [*plays, ("secret-rejected", "no time")])
+    with (game.folder / "players.csv").open("w", newline="") as file:
+        rows = [(f"secret-{it}", "<b>vip</b>" if it % 2 else "plain", f"secret-{it}@x") for it in range(400)]
+        csv.writer(file).writerows([("player", "<i>tier", "email"), *rows])
+    players = {"paths": ["players.csv"], "player_id": "player", "attributes": ["<i>tier", "email"]}
+    game.configure(source=SOURCE | {"players": players}, log_starts_at_launch=True)
+    game.daf("run", "--as-of", "2024-01-22")
+
+    assert "secret-" not in (game.folder / "report.html").read_text()
+    with opened(game) as page:
+        assert page.inner_text("#levels article h3").startswith(MARKUP[:59])
+        assert "<b>vip</b>" in page.locator("#retention .legendtext").all_text_contents()
+        point = page.locator("#levels .chart .scatterlayer .trace").nth(1).locator(".point").first
+        point.hover(force=True)
+        assert MARKUP[:59] in page.locator("#levels .hovertext").text_content()
+        assert page.locator("main img, main b, main i, .chart a").count() == 0
+
+
+@pytest.mark.parametrize("as_of", ["2024-01-01", "2024-02-15"])
+def test_a_log_of_one_play_has_a_report(game, as_of):
+    write_plays(game, "plays.csv", [("ann", "2024-01-01 10:00:00", 1, 0)])
+    game.daf("run", "--as-of", as_of)
+    headline = "Of 1 recent player" if as_of == "2024-01-01" else "Nobody has played"
+    assert headline in (game.folder / "report.html").read_text()
+
+
+@needs_browser
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("log", "lacking", "having"),
+    [
+        ("dodge_the_mud.csv", DIFFICULTY_SECTIONS, {"retention", "risk", "new-players"}),
+        ("robomission_runs.csv", {"ppd", "ddi"}, {"retention", "risk", "levels", "slopes", "flow"}),
+    ],
+)
+def test_real_games(game, real_data, log, lacking, having):
+    game.daf("init", real_data / log)
+    game.daf("run")
+    for width in (1200, 390):
+        with opened(game, width) as page:
+            assert lacking <= unsupported(page)
+            assert not having & unsupported(page)
