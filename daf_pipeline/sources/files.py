@@ -80,7 +80,7 @@ def _on_disk(pattern: str, role: str, folder: Path) -> Iterator[SourceFile]:
         roots = [folder / given]
     else:
         matches = glob.glob(str(given), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
-        roots = [folder / match for match in matches if not holds_no_data(Path(match).name)]
+        roots = [folder / match for match in matches if not _strays(Path(match).parts, given.parts)]
     visited: set[Path] = set()
     for root in roots:
         if any(_is_output(path, folder) for path in (root, *root.parents)):
@@ -92,6 +92,11 @@ def _on_disk(pattern: str, role: str, folder: Path) -> Iterator[SourceFile]:
                 continue
             stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
             yield SourceFile(project_name(path, folder), role, stamp, str(path), stat.st_size)
+
+
+def _strays(found_parts: Sequence[str], given_parts: Sequence[str]) -> bool:
+    """Whether a pattern has led to something without data that the user did not name."""
+    return any(holds_no_data(part) for part in found_parts if part not in given_parts)
 
 
 def _walk(path: Path, folder: Path, visited: set[Path]) -> Iterator[Path]:
@@ -115,5 +120,5 @@ def _on_s3(url: str, role: str) -> Iterator[SourceFile]:
     from daf_pipeline.sources import s3
 
     for key, size, modified_ns in s3.list_objects(url):
-        if not holds_no_data(key.partition("/")[2]):
+        if not _strays(key.split("/"), url.split("/")):
             yield SourceFile(f"s3://{key}", role, f"{size}:{modified_ns}", f"s3://{key}", size)

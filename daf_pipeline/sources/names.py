@@ -82,7 +82,8 @@ def is_inert(column: str) -> bool:
 def suggests_purchases(file_name: str) -> bool:
     """Whether the file, or the folder that it lies in, is named after payments."""
     words = r"pay|payments?|purchases?|iaps?|transactions?|orders|revenue|business"
-    return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", "/".join(file_name.lower().split("/")[-2:])))
+    name = "/".join(file_name.lower().split("/")[-2:])
+    return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", name)) and "plays" not in name.rpartition("/")[2]
 
 
 def suggests_other_log(stem: str) -> bool:

@@ -63,6 +63,8 @@ def _field_mend(field: Field, reason: str, value: str) -> str:
         if field.specs[0].startswith("sql:"):
             return f"The expression in `{section}.{field.name}` fails on this row."
         return "The file is in another encoding: set `source.encoding`, for example to cp1252."
+    if field.type == "time" and "E+" in value:
+        return "A spreadsheet has rounded these times. Use the export as it was before it was opened."
     if field.type == "time" and value:
         return f"Add its spelling to `{section}.time_format`, such as epoch_ms or %d/%m/%Y %H:%M."
     if "not a number" in reason and ("," in value or "." in value):

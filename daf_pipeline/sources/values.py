@@ -70,10 +70,11 @@ def name(value: Value) -> str:
     text = value.text
     if value.type.id in _INTEGERS:
         return text
+    padded = f"ends_with({text}, ' ') or ends_with({text}, '{_NO_BREAK}')"  # Quicker than to trim every id.
     return rf"""case
         when contains({text}, '{UNREADABLE}') then null
         when ends_with({text}, '.0') then regexp_replace(trim({text}), '^(\d+)\.0$', '\1')
-        when {text} between '!' and '~' and not ends_with({text}, ' ') and not ends_with({text}, '{_NO_BREAK}')
+        when {text} between '!' and '~' and not ({padded})
             then nfc_normalize({text})
         when trim({text}) != '' then nfc_normalize(trim({text}))
     end"""
@@ -103,7 +104,7 @@ def number(value: Value, decimal_mark: str | None) -> str:
 
 
 def number_pattern(decimal_mark: str | None) -> str:
-    """Numbers with or without thousands marks. With no decimal mark set, those that read one way only."""
+    """Numbers with or without thousands marks. With no decimal mark set, only unambiguous ones."""
     fraction, thousands = (r",\d+", r"\.") if decimal_mark == "," else (r"\.\d+", ",")
     lead = r"[1-9]\d{0,2}"
     grouped = rf"{lead}({thousands}\d{{3}})+({fraction})?"
@@ -137,9 +138,12 @@ def time(value: Value, formats: Sequence[str], zone: str) -> str:
     if value.type.id.startswith(("timestamp", "date")):
         return _local(f"try_cast({value.sql} as timestamp)", zone)
     units = [unit for unit in EPOCH_FORMATS if unit in formats] if formats else list(EPOCH_FORMATS[1:])
-    count = number(value, None) if value.type.id in _NUMBERS else f"try_cast({value.text} as double)"
-    if "spreadsheet" in units:
-        count = f"try_cast(replace({value.text}, ',', '.') as double)"
+    digits = f"replace({value.text}, ',', '.')" if "spreadsheet" in units else value.text
+    # A spreadsheet saves a long number as 1.70929E+12, which is off by hours.
+    count = (
+        f"if({value.text} like '_.%E+__' and strlen({value.text}) <= 11, null, try_cast({digits} as double))"
+    )
+    count = number(value, None) if value.type.id in _NUMBERS else count
     readings = [_epoch(count, units, zone)] if units else []
     readings += [_by_pattern(value.text, pattern, zone) for pattern in formats if "%" in pattern]
     return f"coalesce({', '.join([*readings, _iso(value.text, zone)])})"

@@ -62,12 +62,12 @@ class S3Files(LocalFiles):
     """The bucket holds everything. DuckDB reads local copies, which stay valid as data files never change."""
 
     def __init__(self, folder: Path, url: str) -> None:
-        from daf_pipeline.sources.s3 import _file_system
+        from daf_pipeline.sources.s3 import file_system
 
         super().__init__(folder, url)
         self._url = url
         self._prefix = url.removeprefix("s3://")
-        self._s3 = _file_system()
+        self._s3 = file_system()
 
     def uri(self, name: str) -> str:
         return f"{self._url}/{name}"

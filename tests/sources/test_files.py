@@ -202,6 +202,7 @@ def test_the_projects_own_files_are_never_input(log, path):
     ):
         log.write(name, PLAYS)
     log.write("report.html", PLAYS)
+    log.write("later/_temporary/part-0.csv", PLAYS)
     log.write("later/store/b.csv", PLAYS)
     assert [file.name for file in discover(log.settings.source, log.folder)] == ["a.csv", "later/store/b.csv"]
 

@@ -35,6 +35,9 @@ def test_unknown_columns_ask_for_a_map(log):
     assert not (log.folder / "daf.toml").exists()
     log.init("a.csv", maps=["player_id=wer", "played_at=wann"])
     assert log.read("player_id, time") == [("ann", "2024-03-01 10:00:00")]
+    log.write("b.csv", "wer,wann,euro\nbob,1709287200,5\n")
+    log.init("a.csv", "b.csv", maps=["player_id=wer", "played_at=wann", "amount=euro"])
+    assert log.read("player_id, amount") == [("ann", None), ("bob", 5)]
 
 
 def test_set_takes_each_settings_type(log):
@@ -173,6 +176,13 @@ def test_one_table_of_many_events(log):
         ("purchase", "007", None, None, None, 0.99),
         ("rejected", "007", None, None, None, None),
     ]
+
+
+@pytest.mark.parametrize("name", ["plays_and_purchases.csv", "business/events.csv"])
+def test_a_files_name_does_not_hide_its_events(log, name):
+    log.write(name, "player,time,event,amount\nann,1709287200,go,\nann,1709287201,purchase,5\n")
+    log.init(name)
+    assert log.read("kind, amount") == [("play", None), ("purchase", 5)]
 
 
 def test_unknown_event_names_are_asked_about(log):

@@ -51,7 +51,7 @@ def objects(monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("url", ["s3://game/logs", "s3://game/logs/*.csv"])
+@pytest.mark.parametrize("url", ["s3://game/logs", "s3://game/logs/*.csv", "s3://game/logs/**/*.csv"])
 def test_a_log_on_s3(log, objects, url):
     objects |= {"logs/1.csv": b"player,time\nann,1709287200\n", "logs/_SUCCESS": b"", "logs2/x.csv": b"x"}
     log.init(url)

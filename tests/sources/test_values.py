@@ -54,6 +54,12 @@ def test_one_telling_date_settles_the_order_for_every_later_night(log):
     assert log.read("time, reason") == [("2020-03-04 10:00:00", None), (None, "played_at is not a time")]
 
 
+def test_a_time_that_a_spreadsheet_rounded_is_refused(log):
+    log.column("timestamp", ["1.70929E+12"] * 3)
+    with pytest.raises(DafError, match="spreadsheet has rounded"):
+        log.read()
+
+
 def test_wrong_clocks_are_rejected(log):
     now = datetime.now(UTC)
     soon, late = (int((now + timedelta(hours=hours)).timestamp()) for hours in (20, 28))

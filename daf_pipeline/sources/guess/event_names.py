@@ -23,13 +23,13 @@ def guess_events(samples: list[Sample], given: Section, preset: Section) -> Sect
         if not columns:
             raise DafError("No column seems to name the events. Add `--map event_name=COLUMN`.")
         return _sorted_out(samples, columns[0], said, given)
-    for column in _candidates(samples, "event_name"):
-        seen = count_events(samples, column)
-        classes = _classify(seen)
-        if len(seen) > 1 or any(classes[key] for key in PLAY_LISTS):
+    # A file of payments has event names and statuses of its own, such as `refund` and `completed`.
+    logs = [sample for sample in samples if not names.suggests_purchases(sample.table.name)] or samples
+    for column in _candidates(logs, "event_name"):
+        if count_events(logs, column):
             return _sorted_out(samples, column, said, given)
-    for column in _candidates(samples, "maybe_event_name"):
-        seen = count_events(samples, column)
+    for column in _candidates(logs, "maybe_event_name"):
+        seen = count_events(logs, column)
         classes = _classify(seen)
         has_others = classes["purchases"] or any(
             re.search("start|begin|login", name.lower()) for name in seen
@@ -49,8 +49,7 @@ def count_events(samples: list[Sample], column: list[str]) -> Counter[str]:
 
 
 def _candidates(samples: list[Sample], field: str) -> list[list[str]]:
-    logs = [sample for sample in samples if not names.suggests_purchases(sample.table.name)]
-    return [[column] for column in names.find(field, {name for sample in logs for name in sample.names})]
+    return [[column] for column in names.find(field, {name for sample in samples for name in sample.names})]
 
 
 def _classify(seen: Counter[str]) -> dict[str, list[str]]:
@@ -74,6 +73,9 @@ def _classify(seen: Counter[str]) -> dict[str, list[str]]:
 def _sorted_out(samples: list[Sample], column: list[str], said: Section, given: Section) -> Section:
     seen = count_events(samples, column)
     guessed = _classify(seen)
+    others = [name for name in seen if name not in guessed["purchases"]]
+    if len(others) == 1 and "column" not in said and not any(guessed[key] for key in PLAY_LISTS):
+        guessed["plays"] = others
     if any(key in given for key in PLAY_LISTS):  # Who names some of the plays names them all.
         said = said | {key: listed(given.get(key, [])) for key in PLAY_LISTS}
     events = {"column": column} | guessed | said

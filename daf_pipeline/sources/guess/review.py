@@ -151,7 +151,9 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
         "purchases": not profile.purchases,
     }
     if any(absent.values()):
-        lines.append(f"Features that need these are off: {', '.join(k for k in absent if absent[k])}.")
+        lines.append(
+            f"Not in the sample, so the features that need them are off: {', '.join(k for k in absent if absent[k])}."
+        )
     if (profile.median_seconds or 0) > 3 * 3600:
         lines.append(
             f"Half the plays last over {profile.median_seconds:,.0f} seconds. If those are milliseconds, add "
@@ -169,6 +171,11 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
         lines.append(
             f"These ids look like placeholders (with their plays in the sample): {_counted(suspects)}."
             f"\n  To leave them out, put first in daf.toml: ignored_player_ids = {json.dumps(ids)}"
+        )
+    rounded = r"select player_id from sampled where regexp_full_match(player_id, '\d\.\d+E\+\d\d') limit 1"
+    for (id,) in connection.execute(rounded).fetchall():
+        lines.append(
+            f"A spreadsheet seems to have rounded ids, such as {id}. That merges players: export again."
         )
     for sample in guess.left_out:
         lines.append(

@@ -50,8 +50,10 @@ def guess_source(samples: list[Sample], given: Section, may_grow: bool) -> Guess
     if not plays:
         raise DafError("These files hold purchases only. Give `daf init` the file of plays too.")
     payments = choosers["purchases"]
-    for own, shared in (("player_id", "player_id"), ("purchased_at", "played_at")):
-        payments.preset = {own: source["plays"][shared]} | payments.preset if events else payments.preset
+    like_plays = {"player_id": source["plays"]["player_id"], "purchased_at": source["plays"]["played_at"]}
+    for name, specs in like_plays.items():
+        if all(sample.has(listed(specs)) for sample in purchases) and name not in payments.preset:
+            payments.preset = payments.preset | {name: specs}
     if purchases:
         source["purchases"] = _complete(payments, purchases)
     elif expected := _expected_purchases(source, preset, plays, may_grow):
@@ -163,6 +165,10 @@ def _complete(chooser: Chooser, samples: list[Sample]) -> Section:
             lines.append(
                 f"{column!r} has the name, but holds {repr(example[:60]) if example else 'no values'}."
             )
+            if example and name.endswith("_at"):
+                lines.append(
+                    f"If that is a time, add `--set source.{chooser.name}.time_format=PATTERN` (strptime)."
+                )
         raise DafError("\n".join(lines))
     return section
 
