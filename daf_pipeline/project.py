@@ -16,6 +16,7 @@ from daf_pipeline.warehouse.store import Store
 
 # The rest of the memory setting is for Python, its libraries and the training rows.
 DUCKDB_MEMORY_SHARE = 0.5
+_LOG = logging.getLogger(__name__)
 
 
 class Project:
@@ -45,7 +46,7 @@ class Project:
 
 @contextmanager
 def locked(
-    folder: Path, on_wait: Callable[[str], object] = logging.getLogger(__name__).warning
+    folder: Path, on_wait: Callable[[str], object] = _LOG.warning
 ) -> Iterator[None]:
     """Holds the project's write lock. The system frees it if the process dies."""
     folder = folder.resolve()

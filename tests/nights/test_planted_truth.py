@@ -39,7 +39,9 @@ def test_differing_habits_are_no_difficulty_effect(game):
     aucs, gain, ddi = run(game, seed=22, effect="none")
     assert aucs["basic", "played that day"] > 0.55
     assert abs(gain) < 0.015
-    assert np.abs(ddi).max() < 0.12
+    assert np.abs(ddi).max() < 4 * game.value(
+        "select avg(standard_error) from ddi_coefficients where ppd_bin > 0"
+    )
 
 
 def test_a_planted_u_shape_is_recovered(game):

@@ -1,0 +1,71 @@
+"""Times commands, and measures the peak memory of their whole process tree."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from daf_pipeline.sql import connect, literal
+
+DAF = [sys.executable, "-m", "daf_pipeline"]
+SESSIONIZE = """
+    copy (
+        select * exclude (pause), sum(coalesce(pause > 1800, true)::integer) over so_far as session_number
+        from (select *, "timestamp" - lag("timestamp") over (partition by user_id order by "timestamp") as pause from {log})
+        window so_far as (partition by user_id order by "timestamp" rows unbounded preceding)
+    ) to {target}"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    gigabytes: float
+
+
+def daf(folder: Path, *arguments: object) -> Cost:
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen([*DAF, *map(str, arguments)], cwd=folder, stdout=output, stderr=output)
+        while True:
+            with suppress(psutil.Error):
+                peak = max(
+                    peak, sum(it.memory_info().rss for it in [process, *process.children(recursive=True)])
+                )
+            with suppress(psutil.TimeoutExpired):
+                code = process.wait(0.05)
+                break
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        (folder / ".output").write_text(printed := output.read())
+    if code:
+        sys.exit(printed)
+    return Cost(seconds, peak / 1e9)
+
+
+def new_project(folder: Path, *init_arguments: object) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    daf(folder, "init", *init_arguments)
+    return folder
+
+
+def yardstick(log: Path, script: Path | None) -> float:
+    """The least that any pipeline must do with a log: parse, sessionize and store it. The median of three."""
+    if script:
+        return float(subprocess.check_output([sys.executable, script, log]))
+    times = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as scratch, connect(Path(scratch)) as connection:
+            started = time.perf_counter()
+            connection.execute(
+                SESSIONIZE.format(log=f"read_csv({literal(log)})", target=literal(f"{scratch}/out.parquet"))
+            )
+            times.append(time.perf_counter() - started)
+    return statistics.median(times)
