@@ -152,7 +152,7 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
     }
     if any(absent.values()):
         lines.append(
-            f"Not in the sample, so the features that need them are off: {', '.join(k for k in absent if absent[k])}."
+            f"Not seen, so features that need them are off: {', '.join(k for k in absent if absent[k])}."
         )
     if (profile.median_seconds or 0) > 3 * 3600:
         lines.append(
