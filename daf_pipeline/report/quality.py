@@ -98,7 +98,8 @@ def data_quality(published: Published) -> Section:
     checks = published.row(
         "select count(*) as count, count(*) filter (is_passed) as passed from check_results"
     )
-    finding = f"{checks['passed']} of {checks['count']} checks passed. Rows: {published.overview.rows}."
+    rows = published.overview.rows.replace("`", "")
+    finding = f"{checks['passed']} of {checks['count']} checks passed. Rows: {rows}."
     days = published.rows(f"from feed_days order by play_date desc limit {DAYS_DRAWN}")[::-1]
     tips = [
         f"{it['play_date']}: {it['status']}\n{counted(it['play_count'], 'play')} by "

@@ -87,7 +87,7 @@ def _split(
         "Players": cells(rows, "player_count", ","),
         **{f"Day {day}": cells(rows, f"day_{day}_retention", ".1%") for day in (1, 7, 30)},
     }
-    caption = "The share who played on exactly that day. A player counts once the day has passed."
+    caption = "The share who played on exactly that day, of those whose start is known and long enough ago."
     table = Table(f"Return rates by {name}", columns, caption, is_wide=not traces)
     if not traces:
         return [table]

@@ -90,7 +90,7 @@ def _drivers(drivers: list[Row]) -> Chart:
         )
         for band in ("high", "medium")
     ]
-    axis = {"autorange": "reversed", "type": "category", "showgrid": False}
+    axis = {"range": [max(len(drivers), MOST_DRIVERS / 2) - 0.5, -0.5], "type": "category", "showgrid": False}
     return Chart(
         "The first reason of those at risk", charts.figure(traces, "Players", "", barmode="stack", yaxis=axis)
     )

@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+from daf_pipeline.project import Project
+from daf_pipeline.report.experiment import readout
 from daf_pipeline.report.page import SECTIONS
+from daf_pipeline.report.parts import Published
 from tests.support import SOURCE, write_plays
 
 MARKUP = """<img src=x onerror=alert(1)></script><a href="//a.invalid">&lt;"""
@@ -125,3 +128,25 @@ def test_real_games(game, real_data, log, lacking, having):
         with opened(game, width) as page:
             assert lacking <= unsupported(page)
             assert not having & unsupported(page)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "figures", "finding"),
+    [
+        ("lower", "0.4, 0.3, -0.25, -0.35, -0.15, 0.001", "churn was lower, -25.0% (-35.0% to -15.0%)."),
+        ("unfinished", "null, null, null, null, null, null", "no verdict until the data reaches 2020-04-01."),
+    ],
+)
+def test_the_experiment_section_words_the_readout(published, verdict, figures, finding):
+    tables = Published(Project(published.folder))
+    tables.tables.add("experiment_readout")
+    tables.connection.execute(
+        f"""create or replace view experiment_readout as
+        from (values ('gates', 'easier', 'churn', true, 90, 80, date '2020-04-01', '{verdict}', {figures}))
+        as readout (experiment_name, group_name, metric, is_primary, control_players, treatment_players,
+            final_date, verdict, control_value, treatment_value, relative_change, change_low, change_high,
+            p_value)"""
+    )
+    section = readout(tables)
+    assert section.finding == f"gates, against the control. easier: {finding}"
+    assert len(section.blocks) == (2 if verdict == "lower" else 1)
