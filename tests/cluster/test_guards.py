@@ -26,6 +26,7 @@ def test_a_local_run_loads_nothing_of_the_cluster():
     assert "dagster" in modules and not modules & {"celery", "redis", "psycopg", "dagster_postgres"}
 
 
+@pytest.mark.slow
 def test_a_commit_that_died_before_its_marker_can_be_repeated(running, tmp_path):
     from daf_pipeline.definitions import nightly_job
 
