@@ -16,8 +16,7 @@ MOST_GROUPS = 4
 
 
 def readout(published: Published) -> Section:
-    has_table = "experiment_readout" in published.tables
-    rows = published.rows("from experiment_readout order by group_name") if has_table else []
+    rows = published.rows("from experiment_readout order by group_name")
     if not rows:
         raise UnsupportedError(
             "No experiment is set up. One begins with an `[experiment]` section in `daf.toml`."
@@ -28,11 +27,11 @@ def readout(published: Published) -> Section:
         name = short(primary["group_name"])
         by_metric = {row["metric"]: row for row in rows if row["group_name"] == primary["group_name"]}
         metrics = [by_metric[metric] for metric in METRICS if metric in by_metric]
-        findings.append(f"{name}: {_verdict(primary)}")
+        findings.append(f"Group {name!r}: {_verdict(primary)}")
         blocks.append(_table(name, metrics))
         if primary["verdict"] != "sample ratio mismatch":
             blocks += _changes(name, [row for row in metrics if row["change_low"] is not None])
-    return Section(f"{short(rows[0]['experiment_name'])}, against the control. {' '.join(findings)}", blocks)
+    return Section(" ".join([f"The experiment {short(rows[0]['experiment_name'])!r}.", *findings]), blocks)
 
 
 def _verdict(churn: Row) -> str:
@@ -68,7 +67,7 @@ def _table(name: str, rows: list[Row]) -> Table:
         f"{shown(rows[0]['treatment_players'], ',')} players against {shown(rows[0]['control_players'], ',')}"
     )
     caption = "Decide by the primary metric. Among the others, one may differ by chance."
-    return Table(f"{name}: {sizes}", columns, caption, text_columns=2)
+    return Table(f"Group {name!r}: {sizes}", columns, caption, text_columns=2)
 
 
 def _changes(name: str, rows: list[Row]) -> list[Chart]:
@@ -83,4 +82,8 @@ def _changes(name: str, rows: list[Row]) -> list[Chart]:
     figure = charts.figure(
         [points], "Change against the control", "", xaxis=axis, yaxis={"autorange": "reversed"}
     )
-    return [Chart(f"{name}: what changed", figure, "Lines are 95% intervals.", is_wide=True)] if rows else []
+    return (
+        [Chart(f"What changed for {name!r}", figure, "Lines are 95% intervals.", is_wide=True)]
+        if rows
+        else []
+    )

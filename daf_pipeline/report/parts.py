@@ -22,7 +22,6 @@ class Published:
         self.overview = Overview(project)
         self.connection = open_published(project.folder)
         self.day: date = self.row("select max(play_date) as day from feed_days")["day"]
-        self.tables = {row["name"] for row in self.rows("show tables")}
         model = self.row(
             "from models where model_version = (select arg_max(model_version, score_date) from churn_scores)"
         )

@@ -61,10 +61,8 @@ candidates as (
 judged as (
     select
         candidates.*,
-        coalesce(
-            candidates.level_number >= listed.last_number,
-            count(*) over so_far >= greatest(3, 0.8 * candidates.total_clears)
-        ) as is_the_end
+        candidates.level_number >= listed.last_number
+        or count(*) over so_far >= greatest(3, 0.8 * candidates.total_clears) as is_the_end
     from candidates
     cross join listed
     window so_far as (partition by candidates.level_number order by candidates.cleared_date)

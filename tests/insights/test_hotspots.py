@@ -12,7 +12,7 @@ from daf_pipeline.project import Project
 from daf_pipeline.simulator.design import GameDesign
 from daf_pipeline.simulator.log import simulate
 from daf_pipeline.warehouse.workspace import open_workspace
-from tests.support import Game, assert_same_rows, write_plays
+from tests.support import SOURCE, Game, assert_same_rows, write_plays
 
 START = datetime(2024, 1, 1, 9)
 
@@ -163,6 +163,15 @@ def test_who_has_run_out_of_content(game, paths, finished):
     assert "".join(game.table("finished_players")["player_id"]) == finished
 
 
+def test_the_levels_file_names_the_last_level(game):
+    write_plays(game, "plays.csv", attempts("a", 0, ("cave", 1, True), ("boss", 0, True)))
+    (game.folder / "levels.csv").write_text("level_id\ncave\nboss\n")
+    game.configure(source=SOURCE | {"levels": {"paths": ["levels.csv"]}})
+    game.build("2024-01-01")
+    assert game.table("finished_players")["player_id"].to_list() == ["a"]
+
+
+@pytest.mark.slow
 def test_running_out_of_content_is_the_reason_until_there_is_more(game):
     plays = [play for player in "abc" for play in attempts(player, 0, (1, 1, True), (2, 0, True))]
     write_plays(game, "plays.csv", plays + attempts("d", 1, (1, 1, False)) + attempts("a", 2, (3, 1, False)))

@@ -104,6 +104,7 @@ def test_markup_stays_text_and_ids_stay_out(game):
         assert page.locator("main img, main b, main i, .chart a").count() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_of", ["2024-01-01", "2024-02-15"])
 def test_a_log_of_one_play_has_a_report(game, as_of):
     write_plays(game, "plays.csv", [("ann", "2024-01-01 10:00:00", 1, 0)])
@@ -139,7 +140,6 @@ def test_real_games(game, real_data, log, lacking, having):
 )
 def test_the_experiment_section_words_the_readout(published, verdict, figures, finding):
     tables = Published(Project(published.folder))
-    tables.tables.add("experiment_readout")
     tables.connection.execute(
         f"""create or replace view experiment_readout as
         from (values ('gates', 'easier', 'churn', true, 90, 80, date '2020-04-01', '{verdict}', {figures}))
@@ -148,5 +148,5 @@ def test_the_experiment_section_words_the_readout(published, verdict, figures, f
             p_value)"""
     )
     section = readout(tables)
-    assert section.finding == f"gates, against the control. easier: {finding}"
+    assert section.finding == f"The experiment 'gates'. Group 'easier': {finding}"
     assert len(section.blocks) == (2 if verdict == "lower" else 1)
