@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from daf_pipeline.cli import audience, forget, init, query, report, run, simulate, status, study, ui, worker
+from daf_pipeline.cli import (
+    audience,
+    experiment,
+    forget,
+    init,
+    query,
+    report,
+    run,
+    simulate,
+    status,
+    study,
+    ui,
+    worker,
+)
 from daf_pipeline.errors import DafError
 
 app = typer.Typer(
@@ -20,6 +33,7 @@ app.command()(worker.worker)
 app.command()(report.report)
 app.command()(audience.audience)
 app.add_typer(study.app, name="study")
+app.add_typer(experiment.app, name="experiment")
 
 
 def main() -> None:

@@ -1,1 +1,1 @@
-"""The difficulty policy, and the A/B test that judges it. Game servers import `policy`, so this stays empty."""
+"""The difficulty policy, and the A/B test that judges it. Servers import `policy`, so keep this empty."""

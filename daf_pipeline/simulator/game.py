@@ -50,7 +50,7 @@ class Game:
         self._failures = np.zeros(design.players, np.int32)
         self._sessions = np.zeros(design.players, np.int32)
         self._habituation = np.ones(design.players)
-        self._day_surprise = np.zeros(design.players)
+        self.day_surprise = np.zeros(design.players)  # summed over the levels cleared today
         self._day_levels = np.zeros(design.players)
         self._quit_on_result = np.zeros((2, design.levels + 1))  # by is_win and level
         self._quit_on_result[0, self.levels.too_hard] = _HARD_LEVEL_QUIT_CHANCE
@@ -91,7 +91,7 @@ class Game:
         active = np.flatnonzero((self.quit_day < 0) & (returns | (first_day == self.day)))
         quit_draw = random.random(first_day.size)[active]
 
-        self._day_surprise[active] = self._day_levels[active] = 0
+        self.day_surprise[active] = self._day_levels[active] = 0
         plays = self._play_sessions(active, adjust, random)
         self.quit_day[active[quit_draw < self._quit_chance(active)]] = self.day
         tables = self._as_kdd_tables(plays, random)
@@ -111,7 +111,7 @@ class Game:
         is_stuck = unfinished & (overrun > 0)
         levels = np.maximum(self._day_levels[player] + is_stuck, 1)
         chance = self.design.quit_chance * self.quit_ratio(
-            (self._day_surprise[player] + overrun * is_stuck) / levels
+            (self.day_surprise[player] + overrun * is_stuck) / levels
         )
         if self.design.identical_players:
             return chance
@@ -183,7 +183,7 @@ class Game:
         return starts[np.lexsort((starts, np.repeat(player, slots)))], first_slot
 
     def _clear_level(self, player: np.ndarray, surprise: np.ndarray) -> None:
-        self._day_surprise[player] += surprise
+        self.day_surprise[player] += surprise
         self._day_levels[player] += 1
         self._habituation[player] *= 1 + _HABITUATION * surprise / (self._failures[player] - surprise)
         self._failures[player] = 0

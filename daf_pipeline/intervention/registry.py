@@ -1,0 +1,91 @@
+"""Keeps the table `policies`: samples attempts, trains when due, and exports the newest."""
+
+import json
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.intervention.settings import PolicySettings
+from daf_pipeline.sql import Connection, literal
+from daf_pipeline.warehouse.renderer import Slice
+from daf_pipeline.warehouse.workspace import Workspace
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TRAINING_DAYS = 28
+MOST_TRAINING_PLAYS = 400_000
+MOST_PLAYS_PER_PLAYER = 20_000  # in the training days: more is a bot
+FEWEST_CLEARS = 10  # behind a challenge that the policy acts on
+_NEWEST_FIRST = "order by trained_as_of desc, policy_version desc"
+
+
+def update_policy(work: Workspace) -> dict[str, Any]:
+    """Trains with the churn model, and at once when its settings change. Returns a new policy's figures."""
+    settings, so_far = work.settings.policy.model_dump_json(), Slice(last=work.plan.watermark)
+    standing = work.value(f"select settings from ({work.select('policies', so_far)}) {_NEWEST_FIRST} limit 1")
+    is_wanted = work.plan.request.retrain is not False if standing is None else standing != settings
+    if work.settings.effort != "attempts" or not (work.plan.is_training_due or is_wanted):
+        return {}
+
+    import polars as pl
+
+    from daf_pipeline.intervention.training import has_enough, train_policy
+
+    if not has_enough(attempts := sample_attempts(work)):
+        return {}
+    challenges = work.connection.execute(f"""
+        select level_id, arg_max(challenge, play_date) from ({work.select("level_challenges", so_far)})
+        group by level_id having arg_max(total_clears, play_date) >= {FEWEST_CLEARS}
+    """).fetchall()
+    document = train_policy(attempts, dict(challenges), work.settings.policy)
+    version = work.value(f"select coalesce(max(policy_version), 0) + 1 from ({work.select('policies')})")
+    figures = {
+        "policy_version": version,
+        "trained_as_of": str(work.plan.watermark),
+        "attempt_count": attempts.height,
+        "worthwhile_share": document.pop("worthwhile_share"),
+    }
+    row = figures | {"settings": settings, "policy_json": json.dumps(figures | document)}
+    work.write("policies", pl.DataFrame([row]), replacing=None)
+    return figures
+
+
+def sample_attempts(work: Workspace) -> "pl.DataFrame":
+    """The recent attempts of a stable sample of whole players. Days with a faulty feed are left out."""
+    first, last = work.plan.watermark - timedelta(TRAINING_DAYS - 1), work.plan.watermark
+    flows = work.keep(
+        "sampled_flows",
+        f"""
+        select * from ({work.select("policy_flows", Slice(first, last))})
+        inner join (
+            select player_id, sum(play_count) as plays, max(play_date) as last_play_date
+            from ({work.select("player_days", Slice(first, last))}) group by player_id
+        ) using (player_id)
+        where last_play_date > flow_date and plays <= {MOST_PLAYS_PER_PLAYER}
+        qualify sum(plays) over (order by md5(player_id)) <= {MOST_TRAINING_PLAYS}
+        """,
+    )
+    rows = Slice(first, last, f"select player_id from ({flows})")
+    return work.frame(f"""
+        select * from ({work.select("policy_attempts", rows, {"policy_flows": flows})})
+        anti join ({work.select("feed_days", Slice(first, last))} and is_faulty) using (play_date)
+        order by player_id, play_number
+    """)
+
+
+def export_policy(published: Connection, settings: PolicySettings) -> dict[str, Any]:
+    """The newest published policy with its players: all that a game server needs."""
+    found = published.execute(f"""
+        select policy_json, settings = {literal(settings.model_dump_json())}
+        from policies {_NEWEST_FIRST} limit 1
+    """).fetchone()
+    if found is None:
+        raise DafError(
+            "There is no policy yet. It needs a log with levels, wins and losses, and in the last "
+            f"{TRAINING_DAYS} days some hundreds of sessions by players past {settings.flow_levels} levels."
+        )
+    if not found[1]:
+        raise DafError("`[policy]` has changed since the newest policy was trained. Run `daf run` first.")
+    players = published.execute("select player_id, [slope, intercept] from policy_players order by player_id")
+    return json.loads(found[0]) | {"players": dict(players.fetchall())}
