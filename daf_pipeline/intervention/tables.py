@@ -8,7 +8,10 @@ import polars as pl
 from daf_pipeline.errors import DafError
 from daf_pipeline.intervention.readout import Metric
 
-_ID_NAME = re.compile(r"((user|player|device|account)[ _]?|.*[ _])?id|user|player", re.IGNORECASE)
+_ID_NAME = re.compile(r"((user|player|device|account)[ _]?|.*[ _])?id|u?uid|user|player", re.IGNORECASE)
+_GROUP_NAME = re.compile(
+    r"(.*[ _])?(group|variant|version|arm|bucket|treatment|treated)(_name)?", re.IGNORECASE
+)
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _MOST_GROUPS = 20
 
@@ -29,19 +32,16 @@ def read_results(
 ) -> tuple[pl.DataFrame, list[Metric], str]:
     """The players, a metric for each column of numbers or truth values, and the control group's name."""
     table = _read_text(path)
-    ids = [name for name in table.columns if _ID_NAME.fullmatch(name) and name != group]
-    numbers = {name: _numbers(table[name]) for name in table.columns if name not in ids and name != group}
-    texts = [name for name, parsed in numbers.items() if parsed.count() <= table[name].count() / 2]
-    if group is None:
-        candidates = [name for name in texts if 2 <= table[name].n_unique() <= _MOST_GROUPS]
-        group = candidates[0] if len(candidates) == 1 else None
+    group = group or _group_column(table)
     if group is None or group not in table.columns:
         raise DafError(f"Say with --group which column of {path} holds the group: {table.columns}.")
+    ids = [name for name in table.columns if _ID_NAME.fullmatch(name) and name != group]
+    numbers = {name: _numbers(table[name]) for name in table.columns if name not in ids and name != group}
     if ids:
         _require_one_row_each(table, max(ids, key=lambda name: table[name].n_unique()), path)
     control = _control_group(table[group], control, path)
 
-    metrics = {name: parsed for name, parsed in numbers.items() if name not in texts}
+    metrics = {name: parsed for name, parsed in numbers.items() if parsed.count() > table[name].count() / 2}
     for name, parsed in metrics.items():
         if len(bad := table[name].filter(parsed.is_null()).drop_nulls()):
             raise DafError(f"Column `{name}` of {path} holds {bad[0]!r}, which is no number.")
@@ -56,6 +56,11 @@ def read_results(
         ],
         control,
     )
+
+
+def _group_column(table: pl.DataFrame) -> str | None:
+    candidates = [it.name for it in table if _GROUP_NAME.fullmatch(it.name) and it.n_unique() > 1]
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def _read_text(path: Path) -> pl.DataFrame:

@@ -39,7 +39,7 @@ class GameDesign(BaseModel):
         default=0.04, ge=0, le=1, description="Of the same player, after each day played."
     )
     identical_players: bool = Field(
-        False, description="One skill, one habit, one chance to quit at any tenure."
+        default=False, description="One skill, one habit, one chance to quit at any tenure."
     )
     hard_levels: int = Field(
         default=0, ge=0, le=20, description="Planted levels that are too hard and lose players."

@@ -25,10 +25,12 @@ def write_log(folder: Path, days: Iterable[tuple[pl.DataFrame, pl.DataFrame]]) -
     paths = [folder / name for name in FILE_NAMES]
     for path in filter(Path.exists, paths):
         raise DafError(f"{path} exists, and may be a real log. Choose another folder, or delete it.")
-    plays = 0
+    plays, columns = 0, None
     try:
         with paths[0].open("xb") as interactions, paths[1].open("xb") as payments:
             for number, tables in enumerate(days):
+                if tables[0].columns != (columns := columns or tables[0].columns):
+                    raise DafError("Days played with and without `adjust` go in separate folders.")
                 for table, file in zip(tables, (interactions, payments), strict=True):
                     table.write_csv(file, include_header=number == 0, datetime_format="%Y-%m-%d %H:%M:%S")
                 plays += tables[0].height

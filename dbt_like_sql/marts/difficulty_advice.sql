@@ -110,7 +110,7 @@ select
 from scores
 left join clear_gains on scores.player_id = clear_gains.player_id
 where
-    exists (select 1 from coefficients where coefficients.ppd_bin > 0)
+    (select max(coefficients.ppd_bin) from coefficients) > 0
     {% if experiment and experiment.tests_policy %}
         and scores.player_id in (select treated.player_id from {{ ref('treated_players') }} as treated)
     {% endif %}
