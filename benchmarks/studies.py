@@ -64,10 +64,10 @@ def difficulty() -> None:
 @app.command()
 def look_ahead() -> None:
     """Both protocols on simulated games where difficulty drives nobody away."""
-    for has_one_habit in (True, False):
-        print("Identical players, pure chance" if has_one_habit else "Differing habits", flush=True)
+    for are_identical in (True, False):
+        print("Identical players, pure chance" if are_identical else "Differing habits", flush=True)
         design = GameDesign(
-            registration_days=REGISTRATION_DAYS, seed=1, effect="none", identical_players=has_one_habit
+            registration_days=REGISTRATION_DAYS, seed=1, effect="none", identical_players=are_identical
         )
         study_simulated(design, "difficulty --models gbdt --paper-window")
 

@@ -74,13 +74,14 @@ class PlayerDays:
             raise DafError("This study needs difficulty, which needs a log with levels and wins or losses.")
         drawn = f"{work.select('player_cohorts')} order by md5(player_id) limit {MOST_PLAYERS}"
         theirs = Slice(None, work.plan.watermark, work.keep("drawn", f"select player_id from ({drawn})"))
-        labelled = _labelled_rows(work, theirs, has_paper_window)
+        labels = work.frame(f"{work.select('churn_labels', theirs)} and is_trusted").sort(KEY)
+        labelled = _labelled_rows(work, theirs, labels, has_paper_window)
 
         # One division of the players serves both protocols, and with it one fit of D-Cox-Time per fold.
-        everyone = pl.concat(labelled.values()).unique(KEY, keep="first", maintain_order=True)
-        players = _player_numbers(everyone)
-        folds = assign_folds(players, everyone["is_churn"].to_numpy(), FOLDS)
-        everyone = with_features(work, everyone.with_columns(player=players, fold=folds))
+        players = _player_numbers(labels)
+        folds = assign_folds(players, labels["is_churn"].to_numpy(), FOLDS)
+        everyone = labels.select(*KEY, player=players, fold=folds)
+        everyone = with_features(work, everyone.join(pl.concat(labelled.values()), on=KEY, how="semi"))
         self.protocols = {name: _rows(everyone, rows) for name, rows in labelled.items()}
 
         self._daily = _daily_values(work, theirs) if needs_sequences else None
@@ -118,9 +119,10 @@ class PlayerDays:
         return np.vstack([values, silence])[places]
 
 
-def _labelled_rows(work: Workspace, players: Slice, has_paper_window: bool) -> dict[str, pl.DataFrame]:
+def _labelled_rows(
+    work: Workspace, players: Slice, labels: pl.DataFrame, has_paper_window: bool
+) -> dict[str, pl.DataFrame]:
     """By protocol: `player_id`, `score_date` and `is_churn`."""
-    labels = work.frame(f"{work.select('churn_labels', players)} and is_trusted").sort(KEY)
     active = labels.filter(days_since_last_play=0).select(*KEY, "is_churn")
     labelled = {AS_OF: active.sample(min(active.height, MOST_ROWS), seed=0).sort(KEY)}
     if has_paper_window:
@@ -160,7 +162,7 @@ def _whole_window_ends(work: Workspace, players: Slice, labels: pl.DataFrame) ->
 
 
 def _rows(everyone: pl.DataFrame, labelled: pl.DataFrame) -> Rows:
-    table = labelled.join(everyone.drop("is_churn"), on=KEY, maintain_order="left")
+    table = labelled.join(everyone, on=KEY, maintain_order="left")
     tenure_days = table.select(pl.when("has_known_tenure").then("tenure_day").cast(pl.Float64)).to_series()
     columns = (table["player"], table["is_churn"], table["fold"], tenure_days)
     return Rows(table.select(*KEY, *_up_to(GROUPS, "+DIF")), *(column.to_numpy() for column in columns))

@@ -55,7 +55,7 @@ class Sample:
     @property
     def paper_columns(self) -> list[str]:
         """The paper's features that this log has the fields for."""
-        return [name for name in PAPER_NAMES if self.rows[name].n_unique() > 1]
+        return [name for name in PAPER_NAMES if self.rows[name].is_not_null().any()]
 
     def paper_features(self) -> np.ndarray:
         return matrix(self.rows, self.paper_columns)

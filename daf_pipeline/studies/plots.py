@@ -25,7 +25,7 @@ def single_features(figure: Figure, table: pl.DataFrame) -> None:
     left.barh(table["feature"], table["correlation"], color=BLUE)
     left.set_xlabel("Absolute correlation with churn")
     right.barh(table["feature"], table["gbdt_auc"] - 0.5, left=0.5, color=BLUE)
-    right.set_xlabel("AUC of gradient boosting on the feature alone")
+    right.set_xlabel("GBDT's AUC on the feature alone")
     left.invert_yaxis()
 
 
