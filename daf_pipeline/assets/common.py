@@ -63,7 +63,7 @@ def spec(name: str) -> dg.AssetSpec:
         name,
         deps=_dependencies(name),
         description=model.description,
-        group_name=model.layer,
+        group_name=model.group,
         metadata=metadata,
         kinds={"sql" if model.sql else "python", "deltalake" if model.is_stored else "duckdb"},
     )

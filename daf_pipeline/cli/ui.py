@@ -26,4 +26,4 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127
         "--log-level",
         "warning",
     ]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])
+    os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", *arguments])

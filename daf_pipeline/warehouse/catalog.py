@@ -35,10 +35,10 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str
-    layer: str
     sql: str | None
     description: str
     build: Literal["cohort", "global", "view", "query", "python", "ingest", "command"]
+    group: str = "custom"
     grain: list[str] = []
     date: str | None = None
     days: Literal["complete", "all", "scored"] = "complete"
@@ -97,7 +97,6 @@ def _load(path: Path) -> Model:
     sql = sql_path.read_text(encoding="utf-8") if sql_path.exists() else None
     try:
         declared = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        layer = path.parent.name
-        return Model(**{"publish": layer == "marts", **declared}, name=path.stem, layer=layer, sql=sql)
+        return Model(**{"publish": path.parent.name == "marts", **declared}, name=path.stem, sql=sql)
     except (yaml.YAMLError, ValidationError) as error:
         raise DafError(f"{path} is not a valid declaration: {error}") from None

@@ -1,5 +1,6 @@
 description: The players whose past days this run recomputes, because events of theirs came late.
 build: python
+group: activity
 grain: [player_id]
 columns:
   player_id: The player.

@@ -1,5 +1,6 @@
 description: Everyone's unadjusted effort and first clears at each level, day by day.
 build: global
+group: difficulty
 grain: [level_id, level_version, play_date]
 date: play_date
 columns:

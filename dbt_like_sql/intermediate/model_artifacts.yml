@@ -1,5 +1,6 @@
 description: The fitted scorers, as JSON that holds LightGBM's own text format. Nothing is pickled.
 build: python
+group: churn
 reads: [models]
 grain: [model_version]
 columns:

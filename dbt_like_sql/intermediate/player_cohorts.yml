@@ -1,5 +1,6 @@
 description: Each player's start and cohort. The cohorts are the partitions of the assets that follow.
 build: global
+group: activity
 grain: [player_id]
 date: first_play_date
 days: all

@@ -1,5 +1,6 @@
 description: Who played on which day. The watermark, the cohorts and the labels come from it.
 build: global
+group: activity
 grain: [player_id, play_date]
 date: play_date
 days: all

@@ -1,5 +1,6 @@
 description: Which model scores which day.
 build: python
+group: churn
 reads: [models]
 grain: [score_date]
 date: score_date

@@ -1,4 +1,5 @@
 description: Tonight's players in the risk bands `medium` and `high`, with their reasons.
 build: view
+group: insights
 grain: [player_id]
 columns_from: [churn_scores]

@@ -1,5 +1,6 @@
 description: What an audience of tonight's players at or above each probability would hold, if the scores are calibrated.
 build: view
+group: insights
 grain: [min_probability]
 columns:
   min_probability: The cut-off.

@@ -1,5 +1,6 @@
 description: The checks of the run that published these tables.
 build: python
+group: published
 grain: [table_name, check_name]
 columns:
   table_name: The table.

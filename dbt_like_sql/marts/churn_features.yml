@@ -2,6 +2,7 @@ description: >-
   The scorer's inputs for each scored day and eligible player: Li et al.'s Table 3 and more. The window is
   the `pooling_days` ending on the day. Late events update these rows, unlike the scores.
 build: cohort
+group: churn
 grain: [player_id, score_date]
 date: score_date
 days: scored

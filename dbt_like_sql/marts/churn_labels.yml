@@ -2,6 +2,7 @@ description: >-
   What happened after each day on which a player was eligible. It is the one table that looks ahead.
   Days whose window is unfinished or holds a feed fault have no rows.
 build: view
+group: activity
 grain: [player_id, score_date]
 date: score_date
 columns:

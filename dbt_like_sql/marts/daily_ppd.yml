@@ -2,6 +2,7 @@ description: >-
   Personalized perceived difficulty on each active day: effort less the effort that the previous day's flow
   expects, averaged over the day's levels. Above 0 is harder than the player is used to.
 build: cohort
+group: difficulty
 grain: [player_id, play_date]
 date: play_date
 columns:

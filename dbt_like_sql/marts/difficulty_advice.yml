@@ -2,6 +2,7 @@ description: >-
   For games with no live hook: whether each of tonight's players should get levels that take a fifth less
   or more effort. It rests on DDI, an association. In a test of the policy it lists only the treated.
 build: view
+group: intervention
 columns:
   player_id: The player.
   score_date: Tonight's day.

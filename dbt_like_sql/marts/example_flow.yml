@@ -1,5 +1,6 @@
 description: The last levels of one player who is at risk for being stuck, or else of a busy one. The report draws them.
 build: python
+group: insights
 reads: [level_ppd, churn_scores, daily_ppd]
 grain: [step]
 columns:

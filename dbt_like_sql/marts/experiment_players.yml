@@ -1,5 +1,6 @@
 description: The players enrolled in `[experiment]`, with their groups. Empty without that section.
 build: python
+group: intervention
 reads: [player_days, player_cohorts]
 grain: [player_id]
 columns:

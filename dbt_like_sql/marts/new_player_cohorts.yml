@@ -1,5 +1,6 @@
 description: Each cohort's predicted new-player churn, beside what happened.
 build: view
+group: new_players
 grain: [cohort]
 columns:
   cohort: The cohort.

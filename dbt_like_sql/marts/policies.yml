@@ -1,5 +1,6 @@
 description: One row per trained difficulty policy. `daf experiment policy` exports the newest for a game server.
 build: python
+group: intervention
 reads: [policy_attempts, policy_flows, player_days, level_challenges, feed_days]
 grain: [policy_version]
 date: trained_as_of

@@ -1,5 +1,6 @@
 description: How each day's published scores did, once its labels could be trusted.
 build: python
+group: churn
 reads: [churn_scores, churn_labels]
 grain: [score_date]
 date: score_date

@@ -1,5 +1,6 @@
 description: One row per session, a run of plays no more than `session_gap_minutes` apart.
 build: view
+group: activity
 grain: [player_id, session_number]
 date: start_date
 columns:

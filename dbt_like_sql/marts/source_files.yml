@@ -1,5 +1,6 @@
 description: What became of the rows of each file. A file has a row for each time that it was read.
 build: ingest
+group: ingest
 grain: [load_number, source_file]
 columns:
   load_number: {description: The load that read the file., type: integer}

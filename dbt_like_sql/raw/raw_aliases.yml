@@ -1,5 +1,6 @@
 description: Ids that belong to another player.
 build: ingest
+group: ingest
 columns:
   alias_id: The id to replace.
   stated_player_id: The id that the alias file gives for it.

@@ -1,5 +1,6 @@
 description: The order of the levels, from the levels file.
 build: ingest
+group: ingest
 columns:
   level_id: The level.
   level_number: {description: Its place in the game., type: bigint}

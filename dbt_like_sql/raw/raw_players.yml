@@ -1,5 +1,6 @@
 description: The latest row of each player in the players file.
 build: ingest
+group: ingest
 columns:
   player_id: The id as the file gave it.
   registered_at: {description: When the player registered., type: timestamptz}

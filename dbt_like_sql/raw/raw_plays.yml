@@ -1,5 +1,6 @@
 description: Every play that was read, once. It only grows, so files that were rotated away lose nothing.
 build: ingest
+group: ingest
 date: utc_date
 columns:
   player_id: The id as the file gave it.

@@ -1,5 +1,6 @@
 description: Every purchase that was read, once.
 build: ingest
+group: ingest
 date: utc_date
 columns:
   player_id: The id as the file gave it.

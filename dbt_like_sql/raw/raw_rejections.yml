@@ -1,5 +1,6 @@
 description: Every input row that could not be read, once.
 build: ingest
+group: ingest
 columns:
   player_id: The id, where it was readable.
   reason: Why the row was rejected.

@@ -1,5 +1,6 @@
 description: One row per play, with aliases merged and ignored ids left out. It reaches past the watermark.
 build: view
+group: ingest
 publish: true
 date: play_date
 days: all

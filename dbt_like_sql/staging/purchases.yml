@@ -1,5 +1,6 @@
 description: One row per purchase, with aliases merged and ignored ids left out.
 build: view
+group: ingest
 publish: true
 date: purchase_date
 days: all

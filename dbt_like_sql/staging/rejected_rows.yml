@@ -1,5 +1,6 @@
 description: One row per input row that is not used, with the reason.
 build: view
+group: ingest
 publish: true
 reads: [raw_plays, raw_purchases]
 columns:

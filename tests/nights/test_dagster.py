@@ -124,7 +124,7 @@ def test_a_browser_shows_the_graph_and_materializes_one_cohort(running):
         page.goto(f"{url}/assets/daily_covariates?view=partitions&partition=2020-02-10")
         page.get_by_text("2020-02-17").first.wait_for()
         page.get_by_role("button", name="Materialize").first.click()
-        page.get_by_test_id("launch-button").click()
+        page.get_by_role("button", name="Launch 1 run").click()
         from_the_ui = dg.RunsFilter(tags={"dagster/partition": "2020-02-10"})
         wait_until(lambda: any(run.is_finished for run in instance.get_runs(from_the_ui)))
         assert instance.get_runs(from_the_ui)[0].is_success
