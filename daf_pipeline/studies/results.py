@@ -47,4 +47,4 @@ def estimate_columns(name: str, estimate: Estimate) -> dict[str, float]:
 
 def with_interval(row: dict[str, Any], name: str) -> str:
     """The columns that `estimate_columns` made, as one cell."""
-    return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+    return f"{row[name]:.3f} ({row[f'{name}_low']:.3f}-{row[f'{name}_high']:.3f})"
