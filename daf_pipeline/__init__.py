@@ -4,3 +4,4 @@ import os
 
 # OpenMP threads that spin while they wait slow LightGBM and torch tenfold when the cores are shared.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ["GX_ANALYTICS_ENABLED"] = "false"

@@ -36,8 +36,8 @@ class Settings(BaseModel):
         3, ge=0, description="Days to wait for late events before trusting a label."
     )
     pooling_days: int = Field(30, ge=1, le=365, description="The window that features are pooled over.")
-    observation_period_days: int = Field(5, ge=1, description="New players: the days observed.")
-    churn_period_days: int = Field(10, ge=1, description="New players: the silent days that are churn.")
+    observation_period_days: int = Field(5, ge=1, le=365, description="New players: the days observed.")
+    churn_period_days: int = Field(10, ge=1, le=365, description="New players: the silent days that are churn.")
 
     effort: Literal["attempts", "time"] = Field("attempts", description="`time` suits a log with no losses.")
     challenge_prior_clears: float = Field(

@@ -3,8 +3,10 @@
 import logging
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -35,13 +37,18 @@ class Project:
         with tempfile.TemporaryDirectory(dir=root) as folder:
             yield Path(folder)
 
-    @contextmanager
-    def connect(self) -> Iterator[Connection]:
-        """An in-memory DuckDB that spills to disk past its share of the memory setting."""
+    def connect(self) -> Connection:
+        """A connection with temporary tables of its own. Past its share of the memory setting it spills to disk."""
+        connection = self._database.cursor()
+        connection.execute("set enable_progress_bar = false")
+        return connection
+
+    @cached_property
+    def _database(self) -> Connection:
         limit_mb = int(self.settings.memory_limit_gb * 1000 * DUCKDB_MEMORY_SHARE)
-        with self.scratch() as spill_folder, connect(spill_folder, limit_mb) as connection:
-            connection.execute("set preserve_insertion_order = false")
-            yield connection
+        database = connect(_scratch_root(self.folder) / uuid.uuid4().hex, limit_mb)
+        database.execute("set global preserve_insertion_order = false; set global enable_external_file_cache = false")
+        return database
 
 
 @contextmanager

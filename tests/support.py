@@ -118,6 +118,10 @@ FEATURE_TABLES = [
     "daily_ppd",
     "churn_labels",
     "feed_days",
+    "new_player_features",
+    "new_player_labels",
+    "day_ends",
+    "level_experiences",
 ]
 
 

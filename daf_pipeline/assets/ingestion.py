@@ -8,6 +8,7 @@ from daf_pipeline.assets.common import COHORTS, NEEDS_PROJECT, spec, step_worksp
 from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.ledger import ingested_tables
 from daf_pipeline.ingest.load import load_sources
+from daf_pipeline.isolation import preload
 from daf_pipeline.planning import PLANNED_TABLES, make_plan
 from daf_pipeline.warehouse.building import build, dirty_cohorts
 from daf_pipeline.warehouse.plan import Request, is_built, mark_built
@@ -39,10 +40,12 @@ def ingest(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
 def plan(context: dg.AssetExecutionContext, config: RunOptions) -> Iterator[dg.MaterializeResult]:
     """Finds the watermark, judges the feed, and decides which days and players the run recomputes."""
     project = context.resources.project
-    watermark = str(make_plan(project, Request.model_validate(config.model_dump())).watermark)
+    made = make_plan(project, Request.model_validate(config.model_dump()))
+    if made.is_training_due:
+        preload("torch")
     for name in PLANNED_TABLES:
         yield dg.MaterializeResult(
-            asset_key=name, metadata={**table_metadata(project, name), "watermark": watermark}
+            asset_key=name, metadata={**table_metadata(project, name), "watermark": str(made.watermark)}
         )
 
 

@@ -1,5 +1,7 @@
 """The `daf` command. Commands import their libraries when called, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -38,6 +40,9 @@ app.add_typer(experiment.app, name="experiment")
 
 def main() -> None:
     """Runs a command. What the user can mend is printed without a traceback."""
+    # Importing the libraries makes millions of objects. Looking for garbage among them costs seconds.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     try:
         app()
     except (DafError, OSError) as error:

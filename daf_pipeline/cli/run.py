@@ -59,7 +59,10 @@ def _execute(folder: Path, request: "Request") -> str | None:
     from rich.console import Console
 
     from daf_pipeline.cli.progress import step_progress
+    from daf_pipeline.isolation import preload, start_side_process
 
+    start_side_process()
+    preload("great_expectations")
     with step_progress(Console(stderr=True)) as show:
         from daf_pipeline.orchestration.launch import run_nightly
 

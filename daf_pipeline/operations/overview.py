@@ -25,10 +25,10 @@ class Overview:
         if publication is None:
             raise DafError("Nothing is published yet. Start with `daf run`.")
         self.plan = publication.plan
-        self._connection = open_published(project.folder)
+        self.connection = open_published(project.folder)
 
     def _rows(self, select: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(select).fetchall()
+        return self.connection.execute(select).fetchall()
 
     @property
     def rows(self) -> str:

@@ -83,4 +83,13 @@ def is_up_to_date(project: Project, request: Request) -> bool:
         and not (plan.is_training_overdue and request.retrain is None)
         and plan.unfinished_day in (None, today(project.settings))
         and not unread_files(project, ledger)
+        and not _has_new_assignments(project, since=last_run.started_at)
     )
+
+
+def _has_new_assignments(project: Project, since: datetime) -> bool:
+    name = project.settings.experiment and project.settings.experiment.assignment_file
+    if not name:
+        return False
+    path = project.folder / name
+    return not path.exists() or path.stat().st_ctime >= since.timestamp()

@@ -7,7 +7,6 @@ from typing import Any
 
 from daf_pipeline.operations.overview import Overview
 from daf_pipeline.project import Project
-from daf_pipeline.warehouse.published import open_published
 
 Row = dict[str, Any]
 NOTHING = "\N{EN DASH}"
@@ -20,7 +19,7 @@ class Published:
     def __init__(self, project: Project) -> None:
         self.settings = project.settings
         self.overview = Overview(project)
-        self.connection = open_published(project.folder)
+        self.connection = self.overview.connection
         self.day: date = self.row("select max(play_date) as day from feed_days")["day"]
         model = self.row(
             "from models where model_version = (select arg_max(model_version, score_date) from churn_scores)"

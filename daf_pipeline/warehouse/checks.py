@@ -1,6 +1,5 @@
 """Data-quality checks. DuckDB measures the tables, and Great Expectations judges the measurements."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,6 +7,7 @@ from functools import partial
 
 import polars as pl
 
+from daf_pipeline.isolation import aside
 from daf_pipeline.sql import literal
 from daf_pipeline.warehouse.catalog import Model, catalog
 from daf_pipeline.warehouse.plan import ALL_DAYS
@@ -37,7 +37,7 @@ class Check:
 def judge(work: Workspace, checks: Sequence[Check]) -> pl.DataFrame:
     """Rows of `check_results`."""
     measured = [(check, measurement) for check in checks for measurement in check.measure(work)]
-    failed = _over_their_limit([measurement for _, measurement in measured])
+    failed = aside(_over_their_limit, [(it.value, it.limit) for _, it in measured])
     results = []
     for check in checks:
         own = {index: measurement for index, (owner, measurement) in enumerate(measured) if owner is check}
@@ -47,10 +47,9 @@ def judge(work: Workspace, checks: Sequence[Check]) -> pl.DataFrame:
     return pl.DataFrame(results, schema=list(catalog()["check_results"].columns), orient="row")
 
 
-def _over_their_limit(measurements: Sequence[Measurement]) -> set[int]:
+def _over_their_limit(measurements: list[tuple[float, float]]) -> set[int]:
     if not measurements:
         return set()
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
     import great_expectations as gx
     import pandas as pd
     from great_expectations.data_context.types.base import DataContextConfig, InMemoryStoreBackendDefaults
@@ -61,7 +60,7 @@ def _over_their_limit(measurements: Sequence[Measurement]) -> set[int]:
         analytics_enabled=False,
     )
     source = gx.get_context(project_config=config, mode="ephemeral").data_sources.add_pandas("measurements")
-    result = source.read_dataframe(pd.DataFrame(map(vars, measurements))).validate(
+    result = source.read_dataframe(pd.DataFrame(measurements, columns=["value", "limit"])).validate(
         gx.expectations.ExpectColumnPairValuesAToBeGreaterThanB(
             column_A="limit", column_B="value", or_equal=True
         ),

@@ -73,7 +73,7 @@ def test_bins_are_open_ended_quantiles_and_a_child_process_fits_the_same(monkeyp
     model = fit_difficulty(rows, n_bins=4, n_times=2)
     assert model.edges.tolist() == [-np.inf, 250, 500, 750, np.inf]
     assert np.bincount(model.inputs(rows)[1]).tolist() == [100, 250, 250, 250, 250]
-    monkeypatch.setattr(isolation, "NEEDS_OWN_PROCESS", True)
+    monkeypatch.setattr(isolation, "TORCH_NEEDS_OWN_PROCESS", True)
     assert fit_difficulty(rows, n_bins=4, n_times=2).cox.ddi_ == approx(model.cox.ddi_)
 
 

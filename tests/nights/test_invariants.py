@@ -80,7 +80,7 @@ def test_later_events_change_no_earlier_row(tmp_path_factory, rng, zone, days):
     then = tables(built_at_once(tmp_path_factory.mktemp("then"), *earlier, zone, as_of=day))
     now = tables(built_at_once(tmp_path_factory.mktemp("now"), plays, purchases, zone))
     assert now["pooled_features"].height > then["pooled_features"].height > 0
-    for name in then.keys() - {"sessions", "churn_labels", "plays"}:
+    for name in then.keys() - {"sessions", "churn_labels", "new_player_labels", "plays"}:
         assert_same_rows(now[name].filter(pl.col(catalog()[name].date) <= day), then[name])
 
 
