@@ -37,7 +37,9 @@ class Settings(BaseModel):
     )
     pooling_days: int = Field(30, ge=1, le=365, description="The window that features are pooled over.")
     observation_period_days: int = Field(5, ge=1, le=365, description="New players: the days observed.")
-    churn_period_days: int = Field(10, ge=1, le=365, description="New players: the silent days that are churn.")
+    churn_period_days: int = Field(
+        10, ge=1, le=365, description="New players: the silent days that are churn."
+    )
 
     effort: Literal["attempts", "time"] = Field("attempts", description="`time` suits a log with no losses.")
     challenge_prior_clears: float = Field(

@@ -1,15 +1,14 @@
 """One load: reads the new and changed files into the raw tables, all of them or none."""
 
-import uuid
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import date
 
 import polars as pl
 
 from daf_pipeline.errors import DafError
+from daf_pipeline.ingest.delivery import EVENT_TABLES, Delivery, read_file
 from daf_pipeline.ingest.duplicates import STORED, Part, drop_duplicates
 from daf_pipeline.ingest.ledger import (
     Ledger,
@@ -22,30 +21,12 @@ from daf_pipeline.ingest.ledger import (
 )
 from daf_pipeline.ingest.lookups import load_lookups
 from daf_pipeline.project import Project
-from daf_pipeline.sources.events import check_rejections, select_events
 from daf_pipeline.sources.files import SourceFile
 from daf_pipeline.sources.settings import SourceSettings
-from daf_pipeline.sources.tables import reading
-from daf_pipeline.sql import literal
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.plan import ALL_DAYS, Plan
-from daf_pipeline.warehouse.table import DataFile, Snapshot, select_files, span_of, storable_columns
+from daf_pipeline.warehouse.table import DataFile, Snapshot, select_files, storable_columns
 from daf_pipeline.warehouse.workspace import Workspace, declared_types, open_workspace
-
-EVENT_TABLES = {"play": "raw_plays", "purchase": "raw_purchases", "rejected": "raw_rejections"}
-LARGE_FILE_BYTES = 32_000_000
-LARGE_FILE_SPAN_DAYS = 8
-
-
-@dataclass
-class Delivery:
-    """One reading of one file, staged."""
-
-    name: str
-    counts: Counter[str] = field(default_factory=Counter)
-    files: dict[str, list[DataFile]] = field(
-        default_factory=lambda: {name: [] for name in EVENT_TABLES.values()}
-    )
 
 
 def load_sources(project: Project) -> int:
@@ -68,7 +49,7 @@ def load_sources(project: Project) -> int:
             ledger.rebuilds[ledger.load] = ALL_DAYS
         source, timezone = work.settings.source, work.settings.timezone
         accounts += _store(
-            work, [_read(work, file, source, timezone, ledger) for file in event_files], ledger
+            work, [read_file(work, file, source, timezone, ledger) for file in event_files], ledger
         )
         if load_lookups(work, [file for file in files if is_lookup(file)], ledger):
             ledger.rebuilds[ledger.load] = ALL_DAYS
@@ -95,59 +76,9 @@ def record_accounts(work: Workspace, deliveries: Sequence[Delivery], load: int) 
     work.write("source_files", pl.DataFrame(rows), replacing=None)
 
 
-def _read(
-    work: Workspace, file: SourceFile, source: SourceSettings, timezone: str, ledger: Ledger
-) -> Delivery:
-    """Parses the file once, straight into the Parquet files of its kinds of row."""
-    with work.project.scratch() as scratch, reading(file.name):
-        events = select_events(work.connection, file, source, timezone, scratch)
-        kind = f"case when {ledger.is_forgotten('player_id')} then 'removed' else kind end"
-        span_days = LARGE_FILE_SPAN_DAYS if file.size > LARGE_FILE_BYTES else 100_000
-        written = work.connection.execute(
-            f"""
-            copy (
-                select * exclude (kind), {kind if ledger.forgotten else "kind"} as _kind,
-                    make_timestamp(epoch_us(occurred_at))::date as utc_date,
-                    {literal(file.name)} as source_file, {ledger.load} as load_number,
-                    case when kind = 'play' then {span_of("utc_date", span_days)} else 0 end as _span
-                from ({events})
-            ) to {literal(scratch / uuid.uuid4().hex)} (format parquet, partition_by (_kind, _span), return_stats)"""
-        ).fetchall()
-
-        delivery = Delivery(file.name)
-        by_kind: dict[str, list[tuple]] = {}
-        for part in written:
-            by_kind.setdefault(part[5]["_kind"], []).append(part)
-        for kind, count in {
-            "other": "other_event_count",
-            "rejected": "rejected_count",
-            "removed": "removed_count",
-        }.items():
-            delivery.counts[count] = sum(part[1] for part in by_kind.get(kind, []))
-        delivery.counts["row_count"] = sum(part[1] for part in written)
-
-        if "rejected" in by_kind:
-            rejected = f"select *, 'rejected' as kind from ({select_files([part[0] for part in by_kind['rejected']], {})})"
-            wanted_count = delivery.counts["row_count"] - delivery.counts["other_event_count"]
-            check_rejections(work.connection, file, source, wanted_count, rejected, scratch)
-            staged = work.stage(
-                "raw_rejections", f"{rejected} where not {ledger.names_forgotten('raw_text')}"
-            )
-            delivery.files["raw_rejections"] = staged.files
-            delivery.counts["removed_count"] += delivery.counts["rejected_count"] - staged.rows
-        if "purchase" in by_kind:
-            purchases = select_files([part[0] for part in by_kind["purchase"]], {})
-            delivery.files["raw_purchases"] = work.stage("raw_purchases", purchases).files
-        # The plays are too many to write twice. Their files keep the few columns that only other kinds fill.
-        delivery.files["raw_plays"] = [
-            work.store.table("raw_plays").adopt(part) for part in by_kind.get("play", [])
-        ]
-    return delivery
-
-
 def _store(work: Workspace, deliveries: list[Delivery], ledger: Ledger) -> list[Delivery]:
     """Adds the deliveries to the raw tables, less their duplicates."""
-    for name in EVENT_TABLES.values():
+    for name in EVENT_TABLES:
         table = work.store.table(name)
         parts = [Part(file, STORED) for file in table.snapshot.files]
         parts += [Part(file, number) for number, it in enumerate(deliveries, 1) for file in it.files[name]]
@@ -171,11 +102,11 @@ def _retract_old_readings(work: Workspace, files: Sequence[SourceFile], ledger: 
         if stamp_key(file) in ledger.stamps:
             # A file that the former settings cannot read has been replaced, so none of its rows is stored.
             with suppress(DafError):
-                readings.append(_read(work, file, source, ledger.timezone, ledger))
+                readings.append(read_file(work, file, source, ledger.timezone, ledger))
     if not readings:
         return []
     account = Delivery(readings[0].name)
-    for name in EVENT_TABLES.values():
+    for name in EVENT_TABLES:
         table = work.store.table(name)
         parts = [Part(file, STORED) for file in table.snapshot.files]
         parts += [Part(file, -number) for number, it in enumerate(readings, 1) for file in it.files[name]]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from daf_pipeline.downstream.sink import sync_scores
 from daf_pipeline.errors import DafError
+from daf_pipeline.ingest.delivery import EVENT_TABLES, Delivery
 from daf_pipeline.ingest.ledger import ingested_tables, read_ledger
-from daf_pipeline.ingest.load import EVENT_TABLES, Delivery, record_accounts
+from daf_pipeline.ingest.load import record_accounts
 from daf_pipeline.planning import undo_unfinished_run
 from daf_pipeline.project import Project
 from daf_pipeline.sql import literal
@@ -45,7 +46,7 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
                 files = table.without(work.connection, before.files, doomed, work.scratch)
                 table.restore(Snapshot(columns=before.columns, files=files))
                 removed[table.name] = before.rows - table.snapshot.rows
-        if event_count := sum(removed[name] for name in EVENT_TABLES.values()):
+        if event_count := sum(removed[name] for name in EVENT_TABLES):
             ledger.load += 1
             record_accounts(work, [Delivery("daf forget", Counter(removed_count=event_count))], ledger.load)
 

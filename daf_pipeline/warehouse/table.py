@@ -61,7 +61,7 @@ class Snapshot(BaseModel):
         return sum(file.rows for file in self.files)
 
 
-def select_files(paths: Sequence[Path], columns: Mapping[str, str], pseudo_columns: str = "") -> str:
+def select_files(paths: Sequence[Path | str], columns: Mapping[str, str], pseudo_columns: str = "") -> str:
     """A select of these columns, or else all, from Parquet files. With no file it still has the columns."""
     if paths:
         names = ", ".join(map(identifier, columns)) or "*"

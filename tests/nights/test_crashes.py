@@ -13,7 +13,13 @@ from daf_pipeline.warehouse.catalog import catalog
 from tests.support import DAF, FEATURE_TABLES, Game, assert_same_rows
 
 RUN = ["run", "--as-of", "2020-03-23"]
-COMPARED = [*(name for name in FEATURE_TABLES if catalog()[name].publish), "churn_features", "churn_scores", "models", "ddi_coefficients"]
+COMPARED = [
+    *(name for name in FEATURE_TABLES if catalog()[name].publish),
+    "churn_features",
+    "churn_scores",
+    "models",
+    "ddi_coefficients",
+]
 
 
 def in_the_warehouse(game):
