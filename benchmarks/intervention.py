@@ -44,9 +44,7 @@ def strategies(game: Game, policy: Policy) -> dict[str, Adjuster]:
 
     def guarded(now: Attempts, scale: np.ndarray) -> np.ndarray:
         is_held = (scale > NONE) & (now.level_attempt > policy.document["max_held_attempts"])
-        return np.where(
-            is_held | (now.adjusted_today >= policy.document["max_daily_adjustments"]), NONE, scale
-        )
+        return np.where(is_held | (now.adjusted_today >= policy.document["max_daily_adjustments"]), NONE, scale)
 
     def best(now: Attempts, on_pass: np.ndarray, on_fail: np.ndarray, threshold: float) -> np.ndarray:
         gain, chance = on_fail - on_pass, game.pass_chance(now.player)
@@ -73,9 +71,7 @@ def strategies(game: Game, policy: Policy) -> dict[str, Adjuster]:
         "control": lambda now: np.full(now.player.size, NONE),
         "policy": learned,
         "always easier": lambda now: np.full(now.player.size, 0.7),
-        "random": lambda now: guarded(
-            now, random.choice([PASS, NONE, FAIL], now.player.size, p=[0.05, 0.9, 0.05])
-        ),
+        "random": lambda now: guarded(now, random.choice([PASS, NONE, FAIL], now.player.size, p=[0.05, 0.9, 0.05])),
         "hazard oracle": hazard_oracle,
         "steering oracle": steering_oracle,
     }
@@ -93,9 +89,7 @@ def outcome(history: Game, policy: Policy, strategy: str) -> tuple[float, float]
     return 1 - returned.size / enrolled.sum(), adjusted.mean()
 
 
-def closed_loop(
-    seed: int, effect: str, players: int, names: Sequence[str] = ()
-) -> dict[str, tuple[float, float]]:
+def closed_loop(seed: int, effect: str, players: int, names: Sequence[str] = ()) -> dict[str, tuple[float, float]]:
     """The outcome of these strategies, or else of all, in one game."""
     with tempfile.TemporaryDirectory() as folder:
         design = GameDesign(players=players, days=HISTORY_DAYS, seed=seed, effect=effect)

@@ -37,12 +37,8 @@ def altered(root: Path, name: str, select: str) -> Path:
     def write(folder: Path) -> None:
         (folder / "history").mkdir(parents=True)
         with connect(folder) as connection:
-            connection.execute(
-                f"create view plays as from read_csv({literal(paper / 'history/interactions.csv')})"
-            )
-            connection.execute(
-                f"create view night as from read_csv({literal(paper / 'night/interactions.csv')})"
-            )
+            connection.execute(f"create view plays as from read_csv({literal(paper / 'history/interactions.csv')})")
+            connection.execute(f"create view night as from read_csv({literal(paper / 'night/interactions.csv')})")
             connection.execute(f"copy ({select}) to {literal(folder / 'history/interactions.csv')}")
 
     return _kept(root / name, write)

@@ -18,7 +18,10 @@ DAF = [sys.executable, "-m", "daf_pipeline"]
 SESSIONIZE = """
     copy (
         select * exclude (pause), sum(coalesce(pause > 1800, true)::integer) over so_far as session_number
-        from (select *, "timestamp" - lag("timestamp") over (partition by user_id order by "timestamp") as pause from {log})
+        from (
+            select *, "timestamp" - lag("timestamp") over (partition by user_id order by "timestamp") as pause
+            from {log}
+        )
         window so_far as (partition by user_id order by "timestamp" rows unbounded preceding)
     ) to {target}"""
 
@@ -35,9 +38,7 @@ def daf(folder: Path, *arguments: object) -> Cost:
         process = psutil.Popen([*DAF, *map(str, arguments)], cwd=folder, stdout=output, stderr=output)
         while True:
             with suppress(psutil.Error):
-                peak = max(
-                    peak, sum(it.memory_info().rss for it in [process, *process.children(recursive=True)])
-                )
+                peak = max(peak, sum(it.memory_info().rss for it in [process, *process.children(recursive=True)]))
             with suppress(psutil.TimeoutExpired):
                 code = process.wait(0.05)
                 break

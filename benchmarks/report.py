@@ -38,9 +38,7 @@ def measure(log: Path, scratch: Path) -> str:
 
     with committed_workspace(project) as work:
         tonight = Slice(work.plan.watermark, work.plan.watermark)
-        features = work.frame(
-            f"select *, false as is_finished from ({work.select('churn_features', tonight)})"
-        )
+        features = work.frame(f"select *, false as is_finished from ({work.select('churn_features', tonight)})")
         scorer = load_scorer(work, features["model_version"][0])
         started = time.perf_counter()
         Explainer(work.connection, scorer, work.settings.effort).explain(features)

@@ -28,18 +28,14 @@ class Benchmark:
         self.options = options
         self.root: Path = options.folder.resolve()
 
-    def show(
-        self, work: str, cost: Cost, must: float, unit: str = "s", per: float = 1, most_gb: float = 0
-    ) -> None:
+    def show(self, work: str, cost: Cost, must: float, unit: str = "s", per: float = 1, most_gb: float = 0) -> None:
         """One row. The figure is the seconds over `per`, and must be at most `must`."""
         figure = cost.seconds / per
         holds = figure <= must and (not most_gb or cost.gigabytes <= most_gb)
         limit = f"{must:g} {unit}" + (f", {most_gb:g} GB" if most_gb else "")
         memory = f"{cost.gigabytes:.1f} GB" if cost.gigabytes else ""
-        print(
-            f"| {work} | {figure:.2f} {unit} | {cost.seconds:.1f} s | {memory} | {limit} | {'yes' if holds else 'NO'} |",
-            flush=True,
-        )
+        cells = [work, f"{figure:.2f} {unit}", f"{cost.seconds:.1f} s", memory, limit, "yes" if holds else "NO"]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
     def yardstick(self, log: Path) -> float:
         return yardstick(log / "history/interactions.csv", self.options.yardstick)
@@ -90,9 +86,7 @@ class Benchmark:
         log = logs.simulated(self.root, "large")
         stick, project = self.yardstick(log), self.project(log)
         self.show("First run, 45M plays", daf(project, "run"), 4, "yardsticks", stick, most_gb=4)
-        self.show(
-            "One more night on it", self.night(project, log / "night"), 0.7, "yardsticks", stick, most_gb=4
-        )
+        self.show("One more night on it", self.night(project, log / "night"), 0.7, "yardsticks", stick, most_gb=4)
 
     def small(self) -> None:
         if self.options.dodge:
@@ -101,9 +95,7 @@ class Benchmark:
                 daf(new_project(self.root / "project", self.options.dodge.resolve()), "run"),
                 30,
             )
-        self.show(
-            "First run, 7 sparse years", daf(self.project(logs.simulated(self.root, "sparse")), "run"), 30
-        )
+        self.show("First run, 7 sparse years", daf(self.project(logs.simulated(self.root, "sparse")), "run"), 30)
 
     def million(self) -> None:
         cost = daf(self.project(logs.simulated(self.root, "million")), "run")
@@ -139,9 +131,7 @@ def _run_from_the_ui(project: Path) -> Cost:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(
-        [*DAF, "ui", "--port", str(port)], cwd=project, start_new_session=True, **quiet
-    ) as ui:
+    with subprocess.Popen([*DAF, "ui", "--port", str(port)], cwd=project, start_new_session=True, **quiet) as ui:
         try:
             time.sleep(25)  # The servers are up long before anyone clicks.
             client = DagsterGraphQLClient("127.0.0.1", port)
@@ -158,9 +148,7 @@ def _run_from_the_ui(project: Path) -> Cost:
 def main() -> None:
     cases = ["paper", "large", "small", "million", "shapes", "history"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help=f"Any of {', '.join(cases)}. By default all."
-    )
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"Any of {', '.join(cases)}. By default all.")
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "daf-benchmarks")
     parser.add_argument("--dodge", type=Path, help="Kim et al.'s log, to time that too.")
     parser.add_argument(

@@ -66,9 +66,7 @@ def look_ahead() -> None:
     """Both protocols on simulated games where difficulty drives nobody away."""
     for are_identical in (True, False):
         print("Identical players, pure chance" if are_identical else "Differing habits", flush=True)
-        design = GameDesign(
-            registration_days=REGISTRATION_DAYS, seed=1, effect="none", identical_players=are_identical
-        )
+        design = GameDesign(registration_days=REGISTRATION_DAYS, seed=1, effect="none", identical_players=are_identical)
         study_simulated(design, "difficulty --models gbdt --paper-window")
 
 

@@ -32,14 +32,10 @@ class Settings(BaseModel):
 
     eligible_days: int = Field(7, ge=1, le=90, description="Players active in this many days are scored.")
     churn_days: int = Field(7, ge=1, le=90, description="This many silent days are churn.")
-    label_delay_days: int = Field(
-        3, ge=0, description="Days to wait for late events before trusting a label."
-    )
+    label_delay_days: int = Field(3, ge=0, description="Days to wait for late events before trusting a label.")
     pooling_days: int = Field(30, ge=1, le=365, description="The window that features are pooled over.")
     observation_period_days: int = Field(5, ge=1, le=365, description="New players: the days observed.")
-    churn_period_days: int = Field(
-        10, ge=1, le=365, description="New players: the silent days that are churn."
-    )
+    churn_period_days: int = Field(10, ge=1, le=365, description="New players: the silent days that are churn.")
 
     effort: Literal["attempts", "time"] = Field("attempts", description="`time` suits a log with no losses.")
     challenge_prior_clears: float = Field(
@@ -56,24 +52,18 @@ class Settings(BaseModel):
     risk_band_edges: tuple[float, float] = Field(
         (0.3, 0.7), description="The probabilities at which the bands `medium` and `high` begin."
     )
-    accepted_days: list[date] = Field(
-        [], description="Quiet days that are real, whatever the feed check says."
-    )
+    accepted_days: list[date] = Field([], description="Quiet days that are real, whatever the feed check says.")
     excluded_days: list[date] = Field([], description="Days to treat as feed faults.")
 
     schedule_time: time = Field(time(6), description="When the nightly run starts, in `timezone`.")
-    memory_limit_gb: float = Field(
-        4, ge=1, description="What a run aims to stay within. The rest spills to disk."
-    )
+    memory_limit_gb: float = Field(4, ge=1, description="What a run aims to stay within. The rest spills to disk.")
     postgres_table: str | None = Field(
         None,
         pattern=r"^([a-z_][a-z0-9_]{0,62}\.)?[a-z_][a-z0-9_]{0,57}$",
         description="Copy the scores into this `table` or `schema.table` of the server at `DAF_POSTGRES_URL`.",
     )
     store_url: str | None = Field(None, description="`s3://bucket/prefix`, to keep the Delta tables on S3.")
-    workers: int = Field(
-        0, ge=0, description="Celery workers to spread cohort work over. 0 runs in one process."
-    )
+    workers: int = Field(0, ge=0, description="Celery workers to spread cohort work over. 0 runs in one process.")
 
     source: SourceSettings = Field(description="Where the log is and how to read it.")
     policy: PolicySettings = Field(default_factory=PolicySettings, description="The difficulty intervention.")
@@ -147,9 +137,7 @@ def _setting_names(schema: dict[str, Any], definitions: dict[str, Any], prefix: 
     """Every dotted name that a JSON schema allows."""
     if "$ref" in schema:
         return _setting_names(definitions[schema["$ref"].rpartition("/")[2]], definitions, prefix)
-    names = [
-        name for option in schema.get("anyOf", []) for name in _setting_names(option, definitions, prefix)
-    ]
+    names = [name for option in schema.get("anyOf", []) for name in _setting_names(option, definitions, prefix)]
     for key, child in schema.get("properties", {}).items():
         names += [prefix + key, *_setting_names(child, definitions, f"{prefix}{key}.")]
     return names

@@ -62,21 +62,13 @@ def make_plan(project: Project, request: Request) -> Plan:
         _set_first_days(work, previous, new_from, {})
         build("player_days", work)
         feed_changed_from = _judge_feed(work)
-        plan.advanced_at = (
-            previous.advanced_at if plan.watermark == plan.previous_watermark else datetime.now(UTC)
-        )
+        plan.advanced_at = previous.advanced_at if plan.watermark == plan.previous_watermark else datetime.now(UTC)
         work.follow(plan)
 
         _decide_training(work, previous)
         shared_from = _first_shared_day(work, previous, very_late_count)
-        changes = {
-            name: shared_from
-            for name, it in catalog().items()
-            if it.build == "global" and not it.is_per_player
-        }
-        _set_first_days(
-            work, previous, min(new_from, plan.watermark), {**changes, "feed_days": feed_changed_from}
-        )
+        changes = {name: shared_from for name, it in catalog().items() if it.build == "global" and not it.is_per_player}
+        _set_first_days(work, previous, min(new_from, plan.watermark), {**changes, "feed_days": feed_changed_from})
     plan.signature = signature(settings)
     store.write("plan", plan)
     for name in PLANNED_TABLES:
@@ -99,13 +91,9 @@ def _facts(work: Workspace, previous: Plan) -> Facts:
     def has_rows(name: str) -> bool:
         return work.store.table(name).snapshot.rows > 0
 
-    keys = work.frame(
-        f"select distinct unnest(json_keys(attributes)) as name from ({work.select('raw_players')})"
-    )
+    keys = work.frame(f"select distinct unnest(json_keys(attributes)) as name from ({work.select('raw_players')})")
     names = {
-        name.lower(): name
-        for name in sorted(keys["name"])
-        if name and name.lower() not in catalog()["players"].columns
+        name.lower(): name for name in sorted(keys["name"]) if name and name.lower() not in catalog()["players"].columns
     }
     return Facts(
         log_start=previous.facts.log_start,
@@ -148,7 +136,8 @@ def _find_late_players(work: Workspace, previous: Plan, new_from: date) -> int:
             from ({arrived("raw_players")}) as listed
             left join ({work.select("raw_aliases")}) as aliases on listed.player_id = aliases.alias_id
         )
-        select player_id, play_date as day, count(*) as play_count from ({work.select("plays", built, given)}) group by all
+        select player_id, play_date as day, count(*) as play_count
+        from ({work.select("plays", built, given)}) group by all
         union all
         select player_id, purchase_date, 0 from ({work.select("purchases", built, given)})
         union all
@@ -175,9 +164,7 @@ def _span_days(work: Workspace) -> int:
     files = work.store.table("raw_plays").snapshot.files
     if not files:
         raise DafError("The source files hold no plays. Check the mapping in daf.toml.")
-    day_count = len(
-        {day for file in files for day in range(_ordinal(file.first_day), _ordinal(file.last_day) + 1)}
-    )
+    day_count = len({day for file in files for day in range(_ordinal(file.first_day), _ordinal(file.last_day) + 1)})
     plays_per_day = sum(file.rows for file in files) / day_count
     return int(2 ** min(max(round(math.log2(PLAYS_PER_FILE / plays_per_day)), 0), 12))
 
@@ -192,9 +179,7 @@ def _judge_feed(work: Workspace) -> date:
     columns = ["play_date", "player_count", "play_count", "reach_hour"]
     recounted = work.select("daily_volumes", Slice(None if recount_from == ALL_DAYS else recount_from))
     rows = before.filter(pl.col("play_date") < recount_from, pl.col("play_count") > 0).select(columns).rows()
-    rows += work.connection.execute(
-        f"select {', '.join(columns)} from ({recounted}) order by play_date"
-    ).fetchall()
+    rows += work.connection.execute(f"select {', '.join(columns)} from ({recounted}) order by play_date").fetchall()
     volumes = {row[0]: feed.Volume(*row) for row in rows}
 
     days = feed.believable_days(list(volumes.values()))
@@ -230,9 +215,7 @@ def _judge_feed(work: Workspace) -> date:
 
 def _decide_training(work: Workspace, previous: Plan) -> None:
     plan = work.plan
-    plan.definition = (
-        f"{work.sql.fingerprint('churn_features')}-{work.settings.ppd_bins}-{work.settings.tenure_days}"
-    )
+    plan.definition = f"{work.sql.fingerprint('churn_features')}-{work.settings.ppd_bins}-{work.settings.tenure_days}"
     age = (plan.watermark - (previous.trained_on or ALL_DAYS)).days
     is_due = not 0 <= age < work.settings.retrain_days or plan.definition != previous.trained_definition
     plan.is_training_due = is_due if plan.request.retrain is None else plan.request.retrain
@@ -248,9 +231,7 @@ def _first_shared_day(work: Workspace, previous: Plan, very_late_count: int) -> 
     stale_from = _earliest([previous.stale_from, plan.very_late_from, date.max])
     if stale_from == date.max:
         return recent_from
-    plays = work.value(
-        f"select coalesce(sum(play_count), 0) from ({work.select('feed_days', Slice(stale_from))})"
-    )
+    plays = work.value(f"select coalesce(sum(play_count), 0) from ({work.select('feed_days', Slice(stale_from))})")
     is_worth_it = plays <= PLAYS_CHEAP_TO_RECOMPUTE or very_late_count >= VERY_LATE_SHARE_THAT_MATTERS * plays
     if is_worth_it or plan.is_training_due or plan.request.full_refresh:
         return min(stale_from, recent_from)

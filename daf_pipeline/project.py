@@ -47,9 +47,7 @@ class Project:
     def _database(self) -> Connection:
         limit_mb = int(self.settings.memory_limit_gb * 1000 * DUCKDB_MEMORY_SHARE)
         database = connect(_scratch_root(self.folder) / uuid.uuid4().hex, limit_mb)
-        database.execute(
-            "set global preserve_insertion_order = false; set global enable_external_file_cache = false"
-        )
+        database.execute("set global preserve_insertion_order = false; set global enable_external_file_cache = false")
         return database
 
 

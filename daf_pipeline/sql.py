@@ -57,9 +57,7 @@ def spreadsheet_safe(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
         value = f"#{position}"
         if kind == "VARCHAR":
-            is_formula = (
-                rf"regexp_matches({value}, '{_FORMULA}') and not regexp_full_match({value}, '[+-][0-9.]+')"
-            )
+            is_formula = rf"regexp_matches({value}, '{_FORMULA}') and not regexp_full_match({value}, '[+-][0-9.]+')"
             value = f"case when {is_formula} then '''' || {value} else {value} end"
         header = f"'{name}" if re.match(_FORMULA, name) else name
         columns.append(f"{value} as {identifier(header)}")

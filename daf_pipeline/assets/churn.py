@@ -23,9 +23,7 @@ def models(work: Workspace) -> Metadata:
             f"""select feature_group, metric, value from ({work.select("model_evaluations")})
             where model_version = {version} and segment = 'all' and metric in ('auc', 'log_loss') order by all"""
         )
-        figures |= {
-            f"{group} {metric}": dg.MetadataValue.float(value) for group, metric, value in overall.iter_rows()
-        }
+        figures |= {f"{group} {metric}": dg.MetadataValue.float(value) for group, metric, value in overall.iter_rows()}
     assign_days(work)
     return figures
 

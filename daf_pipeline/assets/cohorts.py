@@ -53,9 +53,7 @@ def cohort_asset(
     @dg.op(name=f"compute_{name}", required_resource_keys=NEEDS_PROJECT)
     def compute(context: dg.OpExecutionContext, batch: Any) -> Any:
         with step_workspace(context.resources.project, name) as work:
-            wanted = [
-                rows.among(players_of(work, batch)) if batch else rows for rows in slices(context, work)
-            ]
+            wanted = [rows.among(players_of(work, batch)) if batch else rows for rows in slices(context, work)]
             return [staged.model_dump(mode="json") for staged in stage(work, wanted)]
 
     @dg.op(name=f"commit_{name}", out=dg.Out(dg.Nothing), required_resource_keys=NEEDS_PROJECT)
@@ -63,9 +61,7 @@ def cohort_asset(
         project = context.resources.project
         with step_workspace(project, name) as work:
             replaced = slices(context, work)
-            work.commit(
-                name, [Snapshot.model_validate(staged) for batch in batches for staged in batch], replaced
-            )
+            work.commit(name, [Snapshot.model_validate(staged) for batch in batches for staged in batch], replaced)
             mark_built(project.store, name, work.plan)
             keep_backfill(work, name)
             # Dagster itself reports the selected cohorts.
@@ -77,7 +73,6 @@ def cohort_asset(
         return commit(split(**parents).map(compute).collect())
 
     return dg.graph_asset(
-        steps,
         name=name,
         ins={dep.asset_key.path[0]: dg.AssetIn(dagster_type=dg.Nothing) for dep in asset.deps},
         description=asset.description,
@@ -86,10 +81,8 @@ def cohort_asset(
         kinds=asset.kinds,
         partitions_def=COHORTS,
         backfill_policy=dg.BackfillPolicy.single_run(),
-    )
+    )(steps)
 
 
 def _selected_cohorts(context: dg.OpExecutionContext) -> list[str]:
-    return (
-        list(context.partition_keys) if context.has_partition_key or context.has_partition_key_range else []
-    )
+    return list(context.partition_keys) if context.has_partition_key or context.has_partition_key_range else []

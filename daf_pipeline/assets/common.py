@@ -33,9 +33,7 @@ def project_resource() -> Project:
 def upstream(name: str) -> list[str]:
     """The assets that a model reads, looking through the queries that are no assets themselves."""
     parents = (catalog()[parent] for parent in catalog()[name].parents)
-    return sorted(
-        {asset for it in parents for asset in (upstream(it.name) if it.build == "query" else [it.name])}
-    )
+    return sorted({asset for it in parents for asset in (upstream(it.name) if it.build == "query" else [it.name])})
 
 
 def _dependencies(name: str) -> list[str]:
@@ -83,14 +81,10 @@ def step_workspace(project: Project, *names: str) -> Iterator[Workspace]:
     """A workspace for building these tables. It refuses a stale plan, and parents that lag behind the plan."""
     with open_workspace(project) as work:
         if work.plan.signature != signature(project.settings):
-            raise DafError(
-                "The settings or the SQL changed since the last plan. Run the whole job `nightly` first."
-            )
+            raise DafError("The settings or the SQL changed since the last plan. Run the whole job `nightly` first.")
         for parent in {parent for name in names for parent in _stored_upstream(name)} - set(names):
             if catalog()[parent].is_derived and not is_built(project.store, parent, work.plan):
-                raise DafError(
-                    f"`{parent}` is not up to date. Materialize it first, or run the job `nightly`."
-                )
+                raise DafError(f"`{parent}` is not up to date. Materialize it first, or run the job `nightly`.")
         yield work
 
 
@@ -106,9 +100,7 @@ def writes(*names: str) -> Callable[[Callable[[Workspace], Metadata | None]], dg
     """
 
     def decorate(update: Callable[[Workspace], Metadata | None]) -> dg.AssetsDefinition:
-        @dg.multi_asset(
-            name=names[0], specs=[spec(name) for name in names], required_resource_keys=NEEDS_PROJECT
-        )
+        @dg.multi_asset(name=names[0], specs=[spec(name) for name in names], required_resource_keys=NEEDS_PROJECT)
         def asset(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
             project, figures = context.resources.project, None
             with step_workspace(project, *names) as work:
@@ -120,9 +112,7 @@ def writes(*names: str) -> Callable[[Callable[[Workspace], Metadata | None]], dg
                         mark_built(project.store, name, work.plan)
             for name in (name for name in catalog() if name in names):
                 extra = figures if name == names[0] else None
-                yield dg.MaterializeResult(
-                    asset_key=name, metadata={**table_metadata(project, name), **(extra or {})}
-                )
+                yield dg.MaterializeResult(asset_key=name, metadata={**table_metadata(project, name), **(extra or {})})
 
         return asset
 

@@ -7,9 +7,7 @@ from daf_pipeline.downstream.sink import sync_scores
 from daf_pipeline.errors import DafError
 
 
-@dg.asset(
-    deps=["warehouse"], group_name="published", kinds={"postgres"}, required_resource_keys=NEEDS_PROJECT
-)
+@dg.asset(deps=["warehouse"], group_name="published", kinds={"postgres"}, required_resource_keys=NEEDS_PROJECT)
 def postgres_scores(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """A copy of `churn_scores` in PostgreSQL, if `postgres_table` is set. It catches up on missed nights."""
     project = context.resources.project

@@ -31,9 +31,7 @@ def ingest(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
     project = context.resources.project
     file_count = load_sources(project)
     for name in ingested_tables():
-        yield dg.MaterializeResult(
-            asset_key=name, metadata={**table_metadata(project, name), "files read": file_count}
-        )
+        yield dg.MaterializeResult(asset_key=name, metadata={**table_metadata(project, name), "files read": file_count})
 
 
 @dg.multi_asset(specs=[spec(name) for name in PLANNED_TABLES], required_resource_keys=NEEDS_PROJECT)
@@ -63,9 +61,7 @@ def player_cohorts(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
             )
         mark_built(project.store, "player_cohorts", work.plan)
     _register(context.instance, cohorts)
-    return dg.MaterializeResult(
-        metadata={**table_metadata(project, "player_cohorts"), "cohorts": len(cohorts)}
-    )
+    return dg.MaterializeResult(metadata={**table_metadata(project, "player_cohorts"), "cohorts": len(cohorts)})
 
 
 def _register(instance: dg.DagsterInstance, cohorts: list[str]) -> None:

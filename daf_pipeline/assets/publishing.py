@@ -64,9 +64,7 @@ def checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResu
             require_passed_checks(work)
 
 
-@dg.asset(
-    deps=["check_results"], group_name="published", kinds={"duckdb"}, required_resource_keys=NEEDS_PROJECT
-)
+@dg.asset(deps=["check_results"], group_name="published", kinds={"duckdb"}, required_resource_keys=NEEDS_PROJECT)
 def warehouse(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     """`warehouse.duckdb`: views pinned to the checked files. Readers see all of one run, or all of the next."""
     project = context.resources.project

@@ -13,9 +13,7 @@ MOST_TRAINING_ROWS = 150_000
 KEY = ["player_id", "score_date"]
 
 
-def sample_labels(
-    work: Workspace, most_rows: int = MOST_TRAINING_ROWS, only_active: bool = False
-) -> pl.DataFrame:
+def sample_labels(work: Workspace, most_rows: int = MOST_TRAINING_ROWS, only_active: bool = False) -> pl.DataFrame:
     """Trusted labels of the last year. The sample is uniform, so the churn rate and the calibration hold."""
     year = Slice(work.plan.watermark - timedelta(TRAINING_DAYS), work.plan.watermark)
     return work.frame(
@@ -58,9 +56,7 @@ def with_covariates(work: Workspace, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(*KEY, "is_churn").join(days, on=KEY, maintain_order="left")
 
 
-def _joined(
-    work: Workspace, rows: pl.DataFrame, name: str, given: dict[str, str], version: int = 0
-) -> pl.DataFrame:
+def _joined(work: Workspace, rows: pl.DataFrame, name: str, given: dict[str, str], version: int = 0) -> pl.DataFrame:
     wanted = work.keep("wanted_days", rows.select(KEY).with_columns(model_version=version))
     theirs = Slice(players="select player_id from wanted_days")
     features = work.frame(work.select(name, theirs, {"feature_days": wanted, **given}))

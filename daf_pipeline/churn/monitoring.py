@@ -43,9 +43,7 @@ def update_realised_quality(work: Workspace) -> None:
                 "churn_rate": is_churn.mean(),
                 "mean_probability": probability.mean(),
             }
-            rows.append(
-                {"score_date": day, "model_version": version, **rates, **quality(is_churn, probability)}
-            )
+            rows.append({"score_date": day, "model_version": version, **rates, **quality(is_churn, probability)})
     work.write("realised_quality", pl.DataFrame(rows, infer_schema_length=None), replacing=days)
 
 

@@ -15,9 +15,7 @@ from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.renderer import Slice
 from daf_pipeline.warehouse.workspace import Workspace
 
-FEATURES, LABELS, MODELS, SCORES = (
-    f"new_player_{name}" for name in ("features", "labels", "models", "scores")
-)
+FEATURES, LABELS, MODELS, SCORES = (f"new_player_{name}" for name in ("features", "labels", "models", "scores"))
 MOST_TRAINING_PLAYERS = 20_000
 
 
@@ -65,9 +63,7 @@ def update_scores(work: Workspace) -> int:
         model_version=standing.version,
     )
     # A run as of an earlier day may score players whom a later day backfilled.
-    backfilled_later = Slice(
-        plan.watermark + timedelta(1), players=work.keep("scored", scores.select("player_id"))
-    )
+    backfilled_later = Slice(plan.watermark + timedelta(1), players=work.keep("scored", scores.select("player_id")))
     return work.write(SCORES, scores, replacing=backfilled_later)
 
 
@@ -92,9 +88,7 @@ def _standing_model(work: Workspace) -> StoredModel | None:
     """)
     for row in newest.to_dicts():
         if json.loads(row["feature_names"]) == feature_names():
-            return StoredModel(
-                row["model_version"], row["trained_as_of"], NewPlayerModel.from_json(row["model"])
-            )
+            return StoredModel(row["model_version"], row["trained_as_of"], NewPlayerModel.from_json(row["model"]))
     return None
 
 

@@ -49,9 +49,7 @@ def assign_days(work: Workspace) -> None:
     plan, models = work.plan, stored_models(work)
     pinned = _pinned_model(work, models)
     if pinned is None and standing_model(models, plan.watermark) is None:
-        raise DafError(
-            f"No model was trained by {plan.watermark}, so the run needs one. Leave out --no-retrain."
-        )
+        raise DafError(f"No model was trained by {plan.watermark}, so the run needs one. Leave out --no-retrain.")
     scored = work.frame(work.select("scored_days"))
     if plan.previous_watermark == plan.watermark == scored["score_date"].max():
         scored = scored.filter(pl.col("score_date") < plan.watermark)
@@ -85,7 +83,5 @@ def _pinned_model(work: Workspace, models: list[ModelRow]) -> ModelRow | None:
         stored = ", ".join(str(model["model_version"]) for model in models) or "none"
         raise DafError(f"`pinned_model` is {version}, but the stored versions are: {stored}.")
     if pinned and pinned["trained_as_of"] > work.plan.watermark:
-        raise DafError(
-            f"The pinned model was trained as of {pinned['trained_as_of']} and cannot score an earlier day."
-        )
+        raise DafError(f"The pinned model was trained as of {pinned['trained_as_of']} and cannot score an earlier day.")
     return pinned

@@ -48,17 +48,13 @@ def stage_scores(work: Workspace, slices: Sequence[Slice]) -> list[Snapshot]:
                 for (version,), theirs in inputs.group_by("model_version")
             ]
             if scores:
-                staged.append(
-                    work.stage("churn_scores", _in_context(work, pl.concat(scores), percentiles, rows))
-                )
+                staged.append(work.stage("churn_scores", _in_context(work, pl.concat(scores), percentiles, rows)))
     return staged
 
 
 def _scores(scorer: Scorer, features: pl.DataFrame) -> pl.DataFrame:
     if lost := set(scorer.features) - set(features.columns):
-        raise DafError(
-            f"The model needs the feature `{lost.pop()}`, which is gone. Unpin it and run with --retrain."
-        )
+        raise DafError(f"The model needs the feature `{lost.pop()}`, which is gone. Unpin it and run with --retrain.")
     spend = pl.col("purchase_amount") if "purchase_amount" in features.columns else pl.lit(None)
     return features.select(
         "score_date",
@@ -82,13 +78,9 @@ def _percentiles(work: Workspace, days: Slice, scorer: Callable[[int], Scorer]) 
             )
         ) using (player_id, score_date)"""
     )
-    scores = pl.concat(
-        _scores(scorer(version), theirs) for (version,), theirs in sample.group_by("model_version")
-    )
+    scores = pl.concat(_scores(scorer(version), theirs) for (version,), theirs in sample.group_by("model_version"))
     percentile = (100 * pl.col("churn_probability").rank("max") / pl.len()).over("score_date")
-    return work.keep(
-        "percentiles", scores.select("score_date", "churn_probability", percentile=percentile).unique()
-    )
+    return work.keep("percentiles", scores.select("score_date", "churn_probability", percentile=percentile).unique())
 
 
 def _in_context(work: Workspace, scores: pl.DataFrame, percentiles: str, rows: Slice) -> str:

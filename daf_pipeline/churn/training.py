@@ -61,9 +61,7 @@ def train(work: Workspace) -> int:
         for row in validation.evaluations
     ]
     work.write("ppd_bins", difficulty.bins(version) if difficulty else pl.DataFrame(), replacing=None)
-    work.write(
-        "ddi_coefficients", difficulty.coefficients(version) if difficulty else pl.DataFrame(), replacing=None
-    )
+    work.write("ddi_coefficients", difficulty.coefficients(version) if difficulty else pl.DataFrame(), replacing=None)
     work.write("model_evaluations", pl.DataFrame(evaluations, infer_schema_length=None), replacing=None)
     work.write("model_artifacts", pl.DataFrame([artifact]), replacing=None)
     work.write("models", pl.DataFrame([model]), replacing=None)
@@ -76,9 +74,7 @@ def _refit(
     """Fits on the `seen` rows, with the smoothing and tree count that validation chose. All rows get DDI."""
     settings, difficulty = work.settings, None
     if (active_days := active_days.filter(seen))["ppd"].is_not_null().any():
-        difficulty = fit_difficulty(
-            active_days, settings.ppd_bins, settings.tenure_days, validation.smoothing
-        )
+        difficulty = fit_difficulty(active_days, settings.ppd_bins, settings.tenure_days, validation.smoothing)
         rows = with_ddi(work, rows, difficulty)
     fitted = rows.filter(seen)
     is_churn = fitted["is_churn"].to_numpy()
@@ -91,13 +87,9 @@ def _refit(
 def _calibrate(scorer: Scorer, rows: pl.DataFrame, validation: Validation) -> None:
     """The slope comes from predictions out of sample. The intercept then matches the latest days' churn rate."""
     if validation.scorer:
-        slope, _ = calibration(
-            validation.scorer.log_odds(validation.rows), validation.rows["is_churn"].to_numpy()
-        )
+        slope, _ = calibration(validation.scorer.log_odds(validation.rows), validation.rows["is_churn"].to_numpy())
         latest = rows.filter(pl.col("score_date") >= validation.first_day)
-        scorer.slope, scorer.intercept = calibration(
-            scorer.log_odds(latest), latest["is_churn"].to_numpy(), slope
-        )
+        scorer.slope, scorer.intercept = calibration(scorer.log_odds(latest), latest["is_churn"].to_numpy(), slope)
 
 
 def _refusal(
@@ -123,9 +115,7 @@ def _refusal(
     rows, _, candidate = _refit(work, rows, active_days, validation, seen)
     unseen = rows.filter(~seen)
     old = load_scorer(work, version).predict(with_ddi(work, unseen, version))
-    gain, error = auc_gain(
-        is_churn, candidate.predict(unseen), old, unseen["player_id"].rank("dense").to_numpy()
-    )
+    gain, error = auc_gain(is_churn, candidate.predict(unseen), old, unseen["player_id"].rank("dense").to_numpy())
     if gain < -max(REFUSAL_DEVIATIONS * error, REFUSAL_AUC_LOSS):
         return f"Its AUC was {-gain:.3f} (standard error {error:.3f}) below that of model {version}, which stays."
     return None

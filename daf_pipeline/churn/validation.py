@@ -44,9 +44,7 @@ class Validation:
 
     def judge(self, group: str, rows: pl.DataFrame, probability: Floats) -> None:
         is_churn = rows["is_churn"].to_numpy()
-        for segment, members in (
-            rows.with_columns(**SEGMENTS).select(list(SEGMENTS)).fill_null(False).to_dict().items()
-        ):
+        for segment, members in rows.with_columns(**SEGMENTS).select(list(SEGMENTS)).fill_null(False).to_dict().items():
             if (mask := members.to_numpy()).any():
                 self.evaluations += [
                     {
@@ -78,9 +76,7 @@ def validate(work: Workspace, rows: pl.DataFrame, active_days: pl.DataFrame) -> 
         difficulty = fit_difficulty(earlier_active, settings.ppd_bins, settings.tenure_days)
         result.smoothing = difficulty.cox.smoothing_
         if (active := with_covariates(work, result.rows)).height:
-            judged = result.rows.join(
-                active, on=["player_id", "score_date"], how="semi", maintain_order="left"
-            )
+            judged = result.rows.join(active, on=["player_id", "score_date"], how="semi", maintain_order="left")
             result.judge("dcox", judged, difficulty.predict(active))
         both = with_ddi(work, rows.filter(is_earlier | is_latest), difficulty)
         earlier, result.rows = both.filter(is_earlier), both.filter(is_latest)
@@ -97,9 +93,7 @@ def validate(work: Workspace, rows: pl.DataFrame, active_days: pl.DataFrame) -> 
 
 def usable_features(rows: pl.DataFrame, *groups: str) -> list[str]:
     """The features of these groups that the log supports."""
-    return [
-        name for name in feature_columns(*groups) if name in rows and rows[name].null_count() < rows.height
-    ]
+    return [name for name in feature_columns(*groups) if name in rows and rows[name].null_count() < rows.height]
 
 
 def _first_validation_day(days: pl.Series) -> date:

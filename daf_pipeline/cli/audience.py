@@ -10,9 +10,7 @@ import typer
 
 
 def audience(
-    name: Annotated[
-        str, typer.Argument(help="The campaign's name. A name used before gives its members again.")
-    ],
+    name: Annotated[str, typer.Argument(help="The campaign's name. A name used before gives its members again.")],
     min_probability: Annotated[
         float | None,
         typer.Option(min=0, max=1, help="The cut-off. By default, where the risk band `medium` begins."),

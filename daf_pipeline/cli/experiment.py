@@ -10,16 +10,12 @@ import typer
 from daf_pipeline.errors import DafError
 
 app = typer.Typer(help="Plan and read A/B tests, and export the difficulty policy.", no_args_is_help=True)
-Share = Annotated[
-    float | None, typer.Option(min=0.001, max=0.999, help="The intended share of players treated.")
-]
+Share = Annotated[float | None, typer.Option(min=0.001, max=0.999, help="The intended share of players treated.")]
 
 
 @app.command()
 def size(
-    change: Annotated[
-        float, typer.Option(help="The relative change to detect: -0.1 is a tenth less.")
-    ] = -0.1,
+    change: Annotated[float, typer.Option(help="The relative change to detect: -0.1 is a tenth less.")] = -0.1,
     rate: Annotated[
         float | None, typer.Option(help="The control's churn rate. By default, the mean of tonight's scores.")
     ] = None,
@@ -48,12 +44,8 @@ def size(
 
 @app.command()
 def readout(
-    file: Annotated[
-        Path | None, typer.Argument(help="A CSV with one row per player, to read in its place.")
-    ] = None,
-    group: Annotated[
-        str | None, typer.Option(help="The file's column of groups, if that is not plain.")
-    ] = None,
+    file: Annotated[Path | None, typer.Argument(help="A CSV with one row per player, to read in its place.")] = None,
+    group: Annotated[str | None, typer.Option(help="The file's column of groups, if that is not plain.")] = None,
     control: Annotated[str | None, typer.Option(help="The file's control group.")] = None,
     share: Share = None,
     audience: Annotated[str | None, typer.Option(help="Compare this audience with its holdout.")] = None,
@@ -61,9 +53,7 @@ def readout(
 ) -> None:
     """Print the result of the experiment in daf.toml, of an audience's campaign, or of a table."""
     if (file and audience) or (not file and (group or control or share)) or (days != 1 and not audience):
-        raise DafError(
-            "--group, --control and --share go with a file, and --days with --audience. Choose one."
-        )
+        raise DafError("--group, --control and --share go with a file, and --days with --audience. Choose one.")
     rows: Sequence[Mapping[str, Any]]
     if file:
         from daf_pipeline.intervention.readout import read_out
@@ -82,11 +72,7 @@ def readout(
         from daf_pipeline.warehouse.published import open_published
 
         with open_published() as published:
-            rows = (
-                published.sql("from experiment_readout order by group_name, not is_primary, metric")
-                .pl()
-                .to_dicts()
-            )
+            rows = published.sql("from experiment_readout order by group_name, not is_primary, metric").pl().to_dicts()
         if not rows:
             raise DafError("No experiment has been read out. Add [experiment] to daf.toml, then `daf run`.")
     _print(rows, control or "control")

@@ -7,9 +7,7 @@ import typer
 
 
 def init(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, folders, quoted globs or s3:// URLs.")
-    ],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, quoted globs or s3:// URLs.")],
     mappings: Annotated[
         list[str] | None,
         typer.Option("--map", metavar="FIELD=COLUMN", help="The column of a field, as in played_at=ts."),

@@ -36,9 +36,7 @@ def query(
     from daf_pipeline.warehouse.published import open_published
 
     if output is Format.parquet and sys.stdout.isatty():
-        raise DafError(
-            "Parquet is binary. Send it to a file: daf query ... --format parquet > scores.parquet"
-        )
+        raise DafError("Parquet is binary. Send it to a file: daf query ... --format parquet > scores.parquet")
     with open_published() as connection, tempfile.TemporaryDirectory() as scratch:
         try:
             connection.execute("set temp_directory = ?", [scratch])

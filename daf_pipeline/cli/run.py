@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 def run(
     as_of: Annotated[
         datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Act as if nothing happened after this day."
-        ),
+        typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Act as if nothing happened after this day."),
     ] = None,
     retrain: Annotated[
         bool | None, typer.Option(help="Train now, or not at all. Otherwise it trains when due.")

@@ -15,9 +15,7 @@ def simulate(
         Literal["both", "hard", "none"],
         typer.Option(help="What drives players away: too hard and too easy, only too hard, or neither."),
     ] = "both",
-    levels: Annotated[
-        int, typer.Option(min=50, max=1_000_000, help="Whoever clears them all leaves.")
-    ] = 10_000,
+    levels: Annotated[int, typer.Option(min=50, max=1_000_000, help="Whoever clears them all leaves.")] = 10_000,
     bad_levels: Annotated[
         int, typer.Option(min=0, max=20, help="Levels to plant that lose players: hard and easy in turn.")
     ] = 0,
@@ -43,9 +41,7 @@ def simulate(
         )
     )
     console = Console(stderr=True)
-    progress = track(
-        range(days), "Simulating", console=console, transient=True, disable=not console.is_terminal
-    )
+    progress = track(range(days), "Simulating", console=console, transient=True, disable=not console.is_terminal)
     plays = write_log(folder, (game.play_day() for _ in progress))
     typer.echo(f"Wrote {plays:,} simulated plays by {players:,} players over {days:,} days to {folder}.")
     if bad_levels:

@@ -13,8 +13,6 @@ def status() -> None:
     from daf_pipeline.project import Project
 
     health = assess(Project())
-    problems = [("Warning", text) for text in health.warnings] + [
-        ("Failing", text) for text in health.failures
-    ]
+    problems = [("Warning", text) for text in health.warnings] + [("Failing", text) for text in health.failures]
     print_lines(health.facts + (problems or [("Checks", "all passed")]))
     raise typer.Exit(health.exit_code)

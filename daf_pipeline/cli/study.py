@@ -50,9 +50,7 @@ def new_players(
 
 @app.command()
 def difficulty(
-    models: Annotated[
-        str, typer.Option(help="The models, from lr,svm,mlp,deepfm,lstm,rf,gbdt. All by default.")
-    ] = "",
+    models: Annotated[str, typer.Option(help="The models, from lr,svm,mlp,deepfm,lstm,rf,gbdt. All by default.")] = "",
     paper_window: Annotated[
         bool,
         typer.Option("--paper-window", help="Also use the paper's rows, whose window reveals the label."),
@@ -82,9 +80,7 @@ def _present(results: Iterable["Result"], folder: Path) -> None:
         shown = result.table if result.shown is None else result.shown
         table = Table(*shown.columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for row in shown.iter_rows():
-            table.add_row(
-                *("" if it is None else f"{it:.3f}" if isinstance(it, float) else str(it) for it in row)
-            )
+            table.add_row(*("" if it is None else f"{it:.3f}" if isinstance(it, float) else str(it) for it in row))
         console.print(result.title, style="bold")
         console.print(table, result.note, "", sep="\n")
         result.store(folder)

@@ -14,9 +14,7 @@ Open report.html, or run `daf ui` for the graph and the nightly schedule."""
 def print_summary(project: Project) -> None:
     overview = Overview(project)
     lines = [("Rows", overview.rows), ("Scores", overview.scores), ("Model", overview.model)]
-    lines += [("Note", note) for note in overview.notes] + [
-        ("Warning", warning) for warning in overview.warnings
-    ]
+    lines += [("Note", note) for note in overview.notes] + [("Warning", warning) for warning in overview.warnings]
     print_lines([*lines, ("Next", NEXT_STEPS)])
 
 
@@ -29,7 +27,5 @@ def print_lines(lines: list[tuple[str, str]]) -> None:
         return
     table = Table.grid(padding=(0, 2))
     for label, text in lines:
-        table.add_row(
-            Text(label, {"Warning": "bold yellow", "Failing": "bold red"}.get(label, "bold")), Text(text)
-        )
+        table.add_row(Text(label, {"Warning": "bold yellow", "Failing": "bold red"}.get(label, "bold")), Text(text))
     console.print(table)

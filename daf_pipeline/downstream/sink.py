@@ -84,10 +84,7 @@ class _Target:
         """Creates what is missing. It issues no other DDL, which would lock readers out."""
         run = self._server.execute
         if not self._columns(self._scores):
-            run(
-                f"create table {self._scores} "
-                "(score_date date, player_id text, primary key (score_date, player_id))"
-            )
+            run(f"create table {self._scores} (score_date date, player_id text, primary key (score_date, player_id))")
         if not self._columns(self._sync):
             run(f"create table {self._sync} (item text primary key, version text not null)")
         self.versions = dict(run(f"select item, version from {self._sync}").fetchall())
@@ -127,15 +124,12 @@ class _Target:
 
     def record(self, item: str, version: str) -> None:
         self._server.execute(
-            f"insert into {self._sync} values (%s, %s) "
-            "on conflict (item) do update set version = excluded.version",
+            f"insert into {self._sync} values (%s, %s) on conflict (item) do update set version = excluded.version",
             [item, version],
         )
 
     def _columns(self, table: str) -> set[str]:
-        found = self._server.execute(
-            "select attname from pg_attribute where attrelid = to_regclass(%s)", [table]
-        )
+        found = self._server.execute("select attname from pg_attribute where attrelid = to_regclass(%s)", [table])
         return {name for (name,) in found}
 
 

@@ -25,9 +25,7 @@ class Delivery:
     files: dict[str, list[DataFile]] = field(default_factory=lambda: {name: [] for name in EVENT_TABLES})
 
 
-def read_file(
-    work: Workspace, file: SourceFile, source: SourceSettings, timezone: str, ledger: Ledger
-) -> Delivery:
+def read_file(work: Workspace, file: SourceFile, source: SourceSettings, timezone: str, ledger: Ledger) -> Delivery:
     with work.project.scratch() as scratch:
         # One stream into parts of a fixed size. Sorting the rows by kind or day here would hold them all in memory.
         with reading(file.name):
@@ -57,9 +55,7 @@ def read_file(
         if totals["rejected"]:
             wanted_count = totals.total() - totals["other"]
             check_rejections(work.connection, file, source, wanted_count, rows_of("rejected"), scratch)
-            staged = work.stage(
-                "raw_rejections", f"{rows_of('rejected')} and not {ledger.names_forgotten('raw_text')}"
-            )
+            staged = work.stage("raw_rejections", f"{rows_of('rejected')} and not {ledger.names_forgotten('raw_text')}")
             delivery.files["raw_rejections"] = staged.files
             delivery.counts["removed_count"] += totals["rejected"] - staged.rows
         if totals["purchase"]:
@@ -67,9 +63,7 @@ def read_file(
 
         plays = work.store.table("raw_plays")
         for part in parts:
-            if kinds[part[0]].keys() == {
-                "play"
-            }:  # Not written twice. It keeps the few columns of other kinds.
+            if kinds[part[0]].keys() == {"play"}:  # Not written twice. It keeps the few columns of other kinds.
                 delivery.files["raw_plays"].append(plays.adopt(part))
             elif kinds[part[0]]["play"]:
                 own = f"{select_files([part[0]], {})} where kind = 'play'"

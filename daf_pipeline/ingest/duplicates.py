@@ -83,27 +83,21 @@ def _overlapping(parts: Sequence[Part]) -> list[Part]:
     return [
         part
         for part in parts
-        if any(
-            deliveries != {part.delivery} and part.file.overlaps(*span) for span, deliveries in spans.items()
-        )
+        if any(deliveries != {part.delivery} and part.file.overlaps(*span) for span, deliveries in spans.items())
     ]
 
 
 def _rows(table: Table, parts: Sequence[Part]) -> str:
     deliveries = [part.delivery for part in parts]
     origin = f", file_row_number, file_index as part, {deliveries}[file_index::bigint + 1] as delivery"
-    return select_files(
-        [table.path(part.file) for part in parts], declared_types(catalog()[table.name]), origin
-    )
+    return select_files([table.path(part.file) for part in parts], declared_types(catalog()[table.name]), origin)
 
 
 def _remove(work: Workspace, table: Table, parts: Sequence[Part], suspects: Sequence[Part]) -> Thinned:
     kept = set(parts)
     removed: dict[int, int] = {}
     changed_days = []
-    hits = work.connection.execute(
-        "select part, count(*), min(instant)::date - 2 from duplicates group by part"
-    )
+    hits = work.connection.execute("select part, count(*), min(instant)::date - 2 from duplicates group by part")
     for index, count, first_day in hits.fetchall():
         part = suspects[index]
         kept.remove(part)
@@ -114,7 +108,5 @@ def _remove(work: Workspace, table: Table, parts: Sequence[Part], suspects: Sequ
             rest = f"""
                 select * exclude (file_row_number, part, delivery) from ({_rows(table, [part])})
                 where file_row_number not in (select file_row_number from duplicates where part = {index})"""
-            kept |= {
-                Part(file, part.delivery) for file in table.stage(work.connection, rest, work.scratch).files
-            }
+            kept |= {Part(file, part.delivery) for file in table.stage(work.connection, rest, work.scratch).files}
     return Thinned(list(kept), removed, min(changed_days, default=None))

@@ -48,9 +48,7 @@ def load_sources(project: Project) -> int:
             accounts += _retract_old_readings(work, event_files, ledger)
             ledger.rebuilds[ledger.load] = ALL_DAYS
         source, timezone = work.settings.source, work.settings.timezone
-        accounts += _store(
-            work, [read_file(work, file, source, timezone, ledger) for file in event_files], ledger
-        )
+        accounts += _store(work, [read_file(work, file, source, timezone, ledger) for file in event_files], ledger)
         if load_lookups(work, [file for file in files if is_lookup(file)], ledger):
             ledger.rebuilds[ledger.load] = ALL_DAYS
         record_accounts(work, accounts, ledger.load)
@@ -87,9 +85,7 @@ def _store(work: Workspace, deliveries: list[Delivery], ledger: Ledger) -> list[
             # A stored row that gave way to an earlier one of the same id is put down to the first file.
             deliveries[max(number - 1, 0)].counts["duplicate_count"] += count
         if thinned.first_changed_day:
-            ledger.rebuilds[ledger.load] = min(
-                thinned.first_changed_day, ledger.rebuilds.get(ledger.load, date.max)
-            )
+            ledger.rebuilds[ledger.load] = min(thinned.first_changed_day, ledger.rebuilds.get(ledger.load, date.max))
         _commit(work, name, [part.file for part in thinned.parts])
     return deliveries
 

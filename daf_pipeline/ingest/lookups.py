@@ -16,9 +16,7 @@ def load_lookups(work: Workspace, files: Sequence[SourceFile], ledger: Ledger) -
     changes_the_past = False
     for file in files:
         with reading(file.name):
-            rows = select_lookup(
-                work.connection, file, work.settings.source, work.settings.timezone, work.scratch
-            )
+            rows = select_lookup(work.connection, file, work.settings.source, work.settings.timezone, work.scratch)
             arrived = work.keep("arrived", rows)
         load = {"players": _load_players, "aliases": _load_aliases, "levels": _load_levels}[file.role]
         changes_the_past |= load(work, arrived, ledger)

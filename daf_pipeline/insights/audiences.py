@@ -46,8 +46,7 @@ def record_audience(work: Workspace, name: str, min_probability: float | None) -
         from ({work.select("churn_scores", Slice(day, day))}) where churn_probability >= {literal(cutoff)}"""
     if not work.value(f"select count(*) from ({members})"):
         raise DafError(
-            f"Nobody's probability is {cutoff} or more on {day}. "
-            "`audience_cutoffs` has the counts at each cut-off."
+            f"Nobody's probability is {cutoff} or more on {day}. `audience_cutoffs` has the counts at each cut-off."
         )
     work.write("audience_members", members, replacing=None)
     expose(work.project)

@@ -43,8 +43,7 @@ class Explainer:
         ]
         drivers = {-1: literal(OUT_OF_CONTENT)} | dict(enumerate(theme.driver for theme in themes))
         reasons = {-1: "'ran out of content: cleared the last level'"} | {
-            index: f"coalesce({theme.wording}, {self._fallbacks[index].wording})"
-            for index, theme in enumerate(themes)
+            index: f"coalesce({theme.wording}, {self._fallbacks[index].wording})" for index, theme in enumerate(themes)
         }
         nothing = f"nothing raises the risk above the game's usual {expit(self._attribution.base):.0%}"
         columns = ["player_id", "score_date"]
@@ -70,9 +69,7 @@ class Explainer:
             counts = size >= LEAST_CONTRIBUTION
             columns += [
                 pl.Series(f"theme_{rank}", np.where(counts, best - 1, -2)),
-                pl.Series(
-                    f"contribution_{rank}", np.where(counts & (best > 0), size, np.nan), nan_to_null=True
-                ),
+                pl.Series(f"contribution_{rank}", np.where(counts & (best > 0), size, np.nan), nan_to_null=True),
             ]
         return columns
 

@@ -39,9 +39,7 @@ def retention(work: Workspace) -> tuple[pl.DataFrame, pl.DataFrame]:
         counts.group_by(GROUP)
         .sum()
         .with_columns(
-            (pl.col(f"back_{day}") / pl.col(f"day_{day}_player_count"))
-            .fill_nan(None)
-            .alias(f"day_{day}_retention")
+            (pl.col(f"back_{day}") / pl.col(f"day_{day}_player_count")).fill_nan(None).alias(f"day_{day}_retention")
             for day in RETURN_DAYS
         )
     )

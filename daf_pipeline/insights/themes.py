@@ -82,8 +82,7 @@ THEMES = [
     ),
     Theme(
         "short history",
-        "tenure_day has_known_tenure active_span_hours lifetime_active_days lifetime_session_count "
-        "lifetime_play_count",
+        "tenure_day has_known_tenure active_span_hours lifetime_active_days lifetime_session_count lifetime_play_count",
         """if(has_known_tenure, 'started ', 'first seen ') || ago(tenure_day) || ', with '
             || counted(lifetime_play_count, 'play') || ' on ' || counted(lifetime_active_days, 'day')
             || ' in all'""",

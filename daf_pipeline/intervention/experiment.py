@@ -42,28 +42,20 @@ def enrolled_players(work: Workspace, experiment: ExperimentSettings) -> str:
     return _with_dates(groups, experiment)
 
 
-def outcomes(
-    work: Workspace, experiment: ExperimentSettings, enrolled: str
-) -> tuple[pl.DataFrame, list[Metric]]:
+def outcomes(work: Workspace, experiment: ExperimentSettings, enrolled: str) -> tuple[pl.DataFrame, list[Metric]]:
     """One row per player of a select of `experiment_players`, and the metrics that the log supports."""
     start, end, watermark = experiment.start_date, experiment.end_date, work.plan.watermark
     churn_known = end + timedelta(work.settings.churn_days)
     days = Slice(start, min(churn_known, watermark))
-    players = work.frame(
-        f"{work.select('experiment_outcomes', days, {'experiment_players': enrolled})} order by all"
-    )
+    players = work.frame(f"{work.select('experiment_outcomes', days, {'experiment_players': enrolled})} order by all")
 
     column = pl.col
     metrics = [Metric("churn", column("is_churn"), final_date=churn_known, is_rate=True, is_primary=True)]
     if experiment.days > 1:
-        metrics.append(
-            Metric("next_day_churn", column("lapsed_days"), column("followed_days"), end, is_rate=True)
-        )
+        metrics.append(Metric("next_day_churn", column("lapsed_days"), column("followed_days"), end, is_rate=True))
     if experiment.days >= _PAPER_DAYS:
         tenth_day = start + timedelta(_PAPER_DAYS - 1)
-        metrics.append(
-            Metric("week_churn", column("is_week_churn"), column("has_first_week"), tenth_day, is_rate=True)
-        )
+        metrics.append(Metric("week_churn", column("is_week_churn"), column("has_first_week"), tenth_day, is_rate=True))
     if players["play_seconds"].count():
         metrics.append(Metric("playtime_seconds", column("play_seconds").fill_null(0), final_date=end))
     metrics.append(Metric("session_plays", column("play_count"), column("session_count"), end))
@@ -75,9 +67,7 @@ def outcomes(
 def experiment_readout(work: Workspace, experiment: ExperimentSettings, enrolled: str) -> list[Row]:
     """The rows of `experiment_readout`."""
     players, metrics = outcomes(work, experiment, enrolled)
-    rows = read_out(
-        players, metrics, experiment.control_group, experiment.treatment_share, work.plan.watermark
-    )
+    rows = read_out(players, metrics, experiment.control_group, experiment.treatment_share, work.plan.watermark)
     return [{"experiment_name": experiment.name, **row} for row in rows]
 
 

@@ -40,14 +40,10 @@ class Policy:
         challenge = self.document["level_challenges"].get(str(level_id))
         if flow is None or challenge is None or adjusted_today >= self.document["max_daily_adjustments"]:
             return None
-        name, gain = self.best_adjustment(
-            max(flow[0] * challenge + flow[1], 1), level_attempt, session_attempt
-        )
+        name, gain = self.best_adjustment(max(flow[0] * challenge + flow[1], 1), level_attempt, session_attempt)
         return name if gain > self.document["min_gain"] else None
 
-    def best_adjustment(
-        self, expected: float, level_attempt: int, session_attempt: int
-    ) -> tuple[str | None, float]:
+    def best_adjustment(self, expected: float, level_attempt: int, session_attempt: int) -> tuple[str | None, float]:
         """The adjustment with the lowest hazard, and its gain over leaving the attempt alone."""
         edges, gains = self.document["ppd_edges"], self.document["pass_gains"]
         pass_bin = bisect_right(edges, attempt_ppd(expected, level_attempt, is_win=True))

@@ -39,9 +39,7 @@ def read_out(
 ) -> list[Row]:
     """Rows of `experiment_readout`. `players` has `group_name`, and `today` is the last complete day."""
     in_control = players.filter(pl.col("group_name") == control)
-    ratio_p_value = sample_ratio_p_value(
-        in_control.height, players.height - in_control.height, treatment_share
-    )
+    ratio_p_value = sample_ratio_p_value(in_control.height, players.height - in_control.height, treatment_share)
     rows: list[Row] = []
     for group in sorted(set(players["group_name"].unique()) - {control}) or ["treatment"]:
         in_group = players.filter(pl.col("group_name") == group)

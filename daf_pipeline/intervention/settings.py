@@ -27,12 +27,8 @@ class PolicySettings(BaseModel):
     min_gain_errors: float = Field(
         default=3, ge=0, description="Adjust only where the gain exceeds this many standard errors."
     )
-    max_held_attempts: int = Field(
-        default=3, ge=0, description="Later attempts at a level are never made harder."
-    )
-    max_daily_adjustments: int = Field(
-        default=10, ge=0, description="The most adjusted attempts per player and day."
-    )
+    max_held_attempts: int = Field(default=3, ge=0, description="Later attempts at a level are never made harder.")
+    max_daily_adjustments: int = Field(default=10, ge=0, description="The most adjusted attempts per player and day.")
 
 
 class ExperimentSettings(BaseModel):
@@ -43,16 +39,12 @@ class ExperimentSettings(BaseModel):
     name: str = Field(min_length=1, description="Salts the hash, so each name splits the players afresh.")
     start_date: date = Field(description="The first day of treatment.")
     days: int = Field(default=10, ge=1, le=365, description="The days of treatment.")
-    treatment_share: float = Field(
-        default=0.5, gt=0, lt=1, description="The intended share of players treated."
-    )
+    treatment_share: float = Field(default=0.5, gt=0, lt=1, description="The intended share of players treated.")
     assignment_file: str | None = Field(
         default=None, description="A CSV with `player_id` and `group`, to use in place of the hash."
     )
     control_group: str = Field(default="control", description="The control group's name in that file.")
-    tests_policy: bool = Field(
-        default=True, description="Keep the policy and the advice from all but the treated."
-    )
+    tests_policy: bool = Field(default=True, description="Keep the policy and the advice from all but the treated.")
 
     @property
     def end_date(self) -> date:

@@ -72,9 +72,7 @@ def compare(control: Sample, treatment: Sample) -> Comparison:
     low = high = None
     if (curvature := base**2 - _Z**2 * base_variance) > 0:
         reach = _Z * math.sqrt(value**2 * base_variance + value_variance * curvature)
-        low, high = sorted(
-            ((base * value + side) / curvature - 1) * np.sign(base) for side in (-reach, reach)
-        )
+        low, high = sorted(((base * value + side) / curvature - 1) * np.sign(base) for side in (-reach, reach))
     verdict = "no clear change" if p_value >= ALPHA else "higher" if value > base else "lower"
     return Comparison(*sizes, base, value, change, low, high, p_value, verdict)
 
@@ -83,20 +81,14 @@ def sample_ratio_p_value(control_players: int, treatment_players: int, treatment
     """The chance of a split at least this far from the intended one."""
     players = control_players + treatment_players
     spread = math.sqrt(players * treatment_share * (1 - treatment_share))
-    return (
-        float(2 * special.ndtr(-abs(treatment_players - players * treatment_share) / spread))
-        if players
-        else 1
-    )
+    return float(2 * special.ndtr(-abs(treatment_players - players * treatment_share) / spread)) if players else 1
 
 
 def players_needed(rate: float, change: float, treatment_share: float = 0.5, power: float = 0.8) -> int:
     """Players in both groups together, to detect a relative change in a rate."""
     changed = rate * (1 + change)
     if not (0 < rate < 1 and 0 < changed < 1 and changed != rate and 0 < treatment_share < 1):
-        raise DafError(
-            "The rate, the changed rate and the share must lie between 0 and 1, and the change not be 0."
-        )
+        raise DafError("The rate, the changed rate and the share must lie between 0 and 1, and the change not be 0.")
     pooled = rate + treatment_share * (changed - rate)
     true_variance = rate * (1 - rate) / (1 - treatment_share) + changed * (1 - changed) / treatment_share
     test_variance = max(true_variance, pooled * (1 - pooled) / (treatment_share * (1 - treatment_share)))

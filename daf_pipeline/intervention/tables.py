@@ -9,9 +9,7 @@ from daf_pipeline.errors import DafError
 from daf_pipeline.intervention.readout import Metric
 
 _ID_NAME = re.compile(r"((user|player|device|account)[ _]?|.*[ _])?id|u?uid|user|player", re.IGNORECASE)
-_GROUP_NAME = re.compile(
-    r"(.*[ _])?(group|variant|version|arm|bucket|treatment|treated)(_name)?", re.IGNORECASE
-)
+_GROUP_NAME = re.compile(r"(.*[ _])?(group|variant|version|arm|bucket|treatment|treated)(_name)?", re.IGNORECASE)
 _TRUTH = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _MOST_GROUPS = 20
 
@@ -27,9 +25,7 @@ def read_assignment(path: Path, control: str) -> pl.DataFrame:
     return table.rename({"group": "group_name"})
 
 
-def read_results(
-    path: Path, group: str | None, control: str | None
-) -> tuple[pl.DataFrame, list[Metric], str]:
+def read_results(path: Path, group: str | None, control: str | None) -> tuple[pl.DataFrame, list[Metric], str]:
     """The players, a metric for each column of numbers or truth values, and the control group's name."""
     table = _read_text(path)
     group = group or _group_column(table)
@@ -85,9 +81,7 @@ def _control_group(groups: pl.Series, wanted: str | None, path: Path) -> str:
     """Unless one is wanted: the group named like a control, or else the first by name."""
     names = sorted(groups.drop_nulls().unique())
     if groups.has_nulls() or not 2 <= len(names) <= _MOST_GROUPS:
-        raise DafError(
-            f"Column `{groups.name}` of {path} must put each player in one of 2 to {_MOST_GROUPS} groups."
-        )
+        raise DafError(f"Column `{groups.name}` of {path} must put each player in one of 2 to {_MOST_GROUPS} groups.")
     if wanted is not None and wanted not in names:
         raise DafError(f"{path} has no control group {wanted!r}. Its groups are {names}.")
     return wanted or next((name for name in names if name.lower() in ("control", "holdout")), names[0])

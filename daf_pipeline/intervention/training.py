@@ -23,15 +23,10 @@ _BUDGET_ROWS = 20_000
 
 def has_enough(attempts: pl.DataFrame) -> bool:
     """Whether a policy can be learned from these attempts."""
-    return (
-        attempts["is_session_end"].sum() >= MIN_SESSION_ENDS
-        and attempts["player_id"].n_unique() >= MIN_PLAYERS
-    )
+    return attempts["is_session_end"].sum() >= MIN_SESSION_ENDS and attempts["player_id"].n_unique() >= MIN_PLAYERS
 
 
-def train_policy(
-    attempts: pl.DataFrame, challenges: Mapping[str, float], settings: PolicySettings
-) -> dict[str, Any]:
+def train_policy(attempts: pl.DataFrame, challenges: Mapping[str, float], settings: PolicySettings) -> dict[str, Any]:
     """The policy's document, less its version and players, from rows of the SQL model `policy_attempts`."""
     outcomes = (attempts[name].to_list() for name in ("expected_effort", "level_attempt", "is_win"))
     ppd = np.fromiter(map(attempt_ppd, *outcomes), float)
@@ -60,9 +55,7 @@ def train_policy(
 def _bin_edges(ppd: np.ndarray) -> np.ndarray:
     """Quantiles. Early failures all have a PPD of 0, and would swallow several bins if they counted."""
     surprises = ppd[ppd != 0]
-    return np.unique(
-        np.quantile(surprises if surprises.size else ppd, np.arange(1, _PPD_BINS) / _PPD_BINS).round(4)
-    )
+    return np.unique(np.quantile(surprises if surprises.size else ppd, np.arange(1, _PPD_BINS) / _PPD_BINS).round(4))
 
 
 def _pass_gains(model: DCoxTime, min_errors: float) -> np.ndarray:

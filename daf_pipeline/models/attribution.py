@@ -42,9 +42,7 @@ class Attribution:
             leaves = self._scorer.booster.predict(matrix(chunk, self._scorer.features), pred_leaf=True)
             columns = (leaves.reshape(chunk.height, -1) + self._first_leaves).ravel()
             row_starts = np.arange(chunk.height + 1, dtype=np.int32) * len(self._first_leaves)
-            reached = csr_array(
-                (np.ones(columns.size), columns, row_starts), (chunk.height, len(self._by_leaf))
-            )
+            reached = csr_array((np.ones(columns.size), columns, row_starts), (chunk.height, len(self._by_leaf)))
             parts.append(reached @ self._by_leaf)
         return self._scorer.slope * np.concatenate(parts)
 
@@ -66,8 +64,6 @@ def _value(node: dict[str, Any]) -> float:
         return float(node["leaf_value"])
     if "mean" not in node:
         children = node["left_child"], node["right_child"]
-        total = sum(
-            _value(child) * child.get("leaf_count", child.get("internal_count")) for child in children
-        )
+        total = sum(_value(child) * child.get("leaf_count", child.get("internal_count")) for child in children)
         node["mean"] = total / node["internal_count"]
     return float(node["mean"])

@@ -48,9 +48,7 @@ class DCoxTime:
         self.n_bins, self.n_times = n_bins, n_times
         self.smoothing, self.ridge, self.controls_per_event = smoothing, ridge, controls_per_event
 
-    def fit(
-        self, covariates: ArrayLike, bins: ArrayLike, time: ArrayLike, event: ArrayLike, groups: ArrayLike
-    ) -> Self:
+    def fit(self, covariates: ArrayLike, bins: ArrayLike, time: ArrayLike, event: ArrayLike, groups: ArrayLike) -> Self:
         """Covariates are [n, P] and the rest [n]. Times count from 0. Rows of one group may be dependent."""
         from daf_pipeline.models.dcox_optimizer import PartialLikelihood, optimize
 
@@ -68,9 +66,7 @@ class DCoxTime:
         rows, weight = self._risk_sets(time, event)
         features = np.hstack([np.eye(self.n_bins + 1)[bins[rows]], centred[rows] / scale])
         likelihood = PartialLikelihood(features, time[rows], event[rows], weight, self.n_times)
-        solution = optimize(
-            likelihood, np.unique(groups[rows], return_inverse=True)[1], self.smoothing, self.ridge
-        )
+        solution = optimize(likelihood, np.unique(groups[rows], return_inverse=True)[1], self.smoothing, self.ridge)
 
         width = self.n_bins + 1
         has_rows = np.bincount(bins, minlength=width) > 0
@@ -99,18 +95,14 @@ class DCoxTime:
         table = np.asarray(covariates, dtype=float)
         bins, time = _whole_numbers("bins", bins, self.n_bins), _whole_numbers("time", time, 2**53)
         if table.ndim != 2 or not bins.shape == time.shape == table.shape[:1]:
-            raise DafError(
-                f"Shapes must be [n, P], [n] and [n], not {table.shape}, {bins.shape} and {time.shape}."
-            )
+            raise DafError(f"Shapes must be [n, P], [n] and [n], not {table.shape}, {bins.shape} and {time.shape}.")
         return table, bins, time
 
     def _centred(self, covariates: np.ndarray) -> np.ndarray:
         return np.where(np.isfinite(covariates), covariates - self.covariate_means_, 0)
 
     def _risk(self, centred: np.ndarray, bins: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        return np.exp(
-            (self.ddi_[vector, bins] + np.einsum("np,np->n", centred, self.alpha_[vector])).clip(-30, 30)
-        )
+        return np.exp((self.ddi_[vector, bins] + np.einsum("np,np->n", centred, self.alpha_[vector])).clip(-30, 30))
 
     def _risk_sets(self, time: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows to fit on, in order of time, and how many rows each stands for."""
@@ -130,9 +122,7 @@ def _baseline(risk: np.ndarray, vector: np.ndarray, event: np.ndarray, n_times: 
     rows = np.bincount(vector)
     seen = np.flatnonzero(rows)
     overall = (event.sum() + 0.5) / (len(event) + 1)
-    wanted = (
-        rows * (np.bincount(vector, event) + _BASELINE_PRIOR_ROWS * overall) / (rows + _BASELINE_PRIOR_ROWS)
-    )
+    wanted = rows * (np.bincount(vector, event) + _BASELINE_PRIOR_ROWS * overall) / (rows + _BASELINE_PRIOR_ROWS)
     hazard = np.zeros(len(rows))
     for _ in range(100):  # Newton's method, which rises to the root of this concave function
         survival = np.exp(-hazard[vector] * risk)

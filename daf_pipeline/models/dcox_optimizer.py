@@ -95,9 +95,7 @@ class PartialLikelihood:
         total, tied = self._by_set(risk), self._by_event_set(risk[self.events])
         return scores, risk, total[self.event_set] - self.tie_share * tied[self.event_set]
 
-    def _moments(
-        self, coefficients: Tensor
-    ) -> tuple[Tensor, Tensor, tuple[Tensor, Tensor], list[Tensor], Tensor]:
+    def _moments(self, coefficients: Tensor) -> tuple[Tensor, Tensor, tuple[Tensor, Tensor], list[Tensor], Tensor]:
         """Per row: risk and expected events. Per risk set: the risk-weighted sums of x over all rows and over
         events; the sums of tie_share^(0, 1, 2) / denominator^2; and the x expected of an event."""
         _, risk, denominators = self._risks(self.scores(coefficients))
@@ -105,9 +103,7 @@ class PartialLikelihood:
         expected = risk * (hazard[self.risk_set] - self.event * relief[self.risk_set])
         weighted = self.x * risk[:, None]
         total, tied = self._by_set(weighted), self._by_event_set(weighted[self.events])
-        squares = [
-            self._by_event_set(self.tie_share**power / denominators**2)[:, None] for power in (0, 1, 2)
-        ]
+        squares = [self._by_event_set(self.tie_share**power / denominators**2)[:, None] for power in (0, 1, 2)]
         mean = (hazard[:, None] * total - relief[:, None] * tied) / self.ties.clamp(min=1)[:, None]
         return risk, expected, (total, tied), squares, mean
 
@@ -130,9 +126,7 @@ def _one_thread() -> Iterator[None]:
 
 
 @_one_thread()
-def optimize(
-    likelihood: PartialLikelihood, group: np.ndarray, smoothing: float | None, ridge: float
-) -> Solution:
+def optimize(likelihood: PartialLikelihood, group: np.ndarray, smoothing: float | None, ridge: float) -> Solution:
     """Fits, after choosing `smoothing` if it is None. `group` numbers the independent units from 0."""
     n_times, n_features = len(likelihood.row_spans), likelihood.x.shape[1]
     coefficients = likelihood.x.new_zeros(n_times, n_features)
@@ -150,16 +144,12 @@ def optimize(
     return Solution(coefficients.numpy(), influence.numpy(), smoothing)
 
 
-def _newton(
-    likelihood: PartialLikelihood, start: Tensor, smoothing: float, ridge: float
-) -> tuple[Tensor, Tensor]:
+def _newton(likelihood: PartialLikelihood, start: Tensor, smoothing: float, ridge: float) -> tuple[Tensor, Tensor]:
     """The minimum, and the likelihood's Hessian there."""
 
     def objective(b: Tensor) -> float:
         roughness = 0 if math.isinf(smoothing) else smoothing * float(b.diff(dim=0).square().sum())
-        return (
-            likelihood.loss(likelihood.scores(b)) + (roughness + ridge * float(b.square().sum()) / len(b)) / 2
-        )
+        return likelihood.loss(likelihood.scores(b)) + (roughness + ridge * float(b.square().sum()) / len(b)) / 2
 
     current, value = start, objective(start)
     for _ in range(_MAX_STEPS):

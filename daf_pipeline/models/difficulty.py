@@ -44,9 +44,7 @@ class DifficultyModel:
         bins = np.where(np.isnan(ppd), 0, np.searchsorted(self.edges[:-1], ppd, side="right"))
         # Players of unknown tenure form one late risk set, so they inform only the shared last coefficients.
         latest = OWN_RISK_SET_SPANS * self.cox.n_times
-        time = np.where(
-            rows["has_known_tenure"], np.minimum(rows["tenure_day"].to_numpy(), latest), latest + 1
-        )
+        time = np.where(rows["has_known_tenure"], np.minimum(rows["tenure_day"].to_numpy(), latest), latest + 1)
         return covariates, bins, time
 
     def predict(self, rows: pl.DataFrame) -> NDArray[np.float64]:
@@ -61,14 +59,10 @@ class DifficultyModel:
         """Rows of `ddi_coefficients`."""
         days, bins = np.indices((self.cox.n_times, len(self.edges))).reshape(2, -1)
         columns = {"beta": self.cox.ddi_[days, bins], "standard_error": self.cox.ddi_se_[days, bins]}
-        return pl.DataFrame({"tenure_day": days, "ppd_bin": bins, **columns}).with_columns(
-            model_version=model_version
-        )
+        return pl.DataFrame({"tenure_day": days, "ppd_bin": bins, **columns}).with_columns(model_version=model_version)
 
 
-def fit_difficulty(
-    rows: pl.DataFrame, n_bins: int, n_times: int, smoothing: float | None = None
-) -> DifficultyModel:
+def fit_difficulty(rows: pl.DataFrame, n_bins: int, n_times: int, smoothing: float | None = None) -> DifficultyModel:
     """Fits on labelled active days (`is_churn`). With no `smoothing` it is chosen on held-out players."""
     ppd = _ppd(rows)
     ppd = ppd[~np.isnan(ppd)]

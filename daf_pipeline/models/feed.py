@@ -60,9 +60,7 @@ def _without_lone_days(volumes: Sequence[Volume]) -> Sequence[Volume]:
         if not runs or (volume.day - runs[-1][-1].day).days > STRAY_GAP_DAYS:
             runs.append([])
         runs[-1].append(volume)
-    return [
-        day for run in runs if sum(day.player_count for day in run) > STRAY_PLAYERS for day in run
-    ] or volumes
+    return [day for run in runs if sum(day.player_count for day in run) > STRAY_PLAYERS for day in run] or volumes
 
 
 def watermark(days: Sequence[Volume], today: date) -> date | None:
@@ -79,9 +77,7 @@ def watermark(days: Sequence[Volume], today: date) -> date | None:
     return ended[-2].day
 
 
-def judge_days(
-    calendar: Sequence[Volume], accepted: Collection[date], excluded: Collection[date]
-) -> list[Verdict]:
+def judge_days(calendar: Sequence[Volume], accepted: Collection[date], excluded: Collection[date]) -> list[Verdict]:
     """A verdict for each of these consecutive days, from the days before it alone."""
     players, plays = _Forecast(), _Forecast()
     verdicts = []

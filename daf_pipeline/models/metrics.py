@@ -37,9 +37,7 @@ def top_decile_lift(is_churn: NDArray[np.bool_], probability: Floats) -> float:
     return float(churners / size / is_churn.mean())
 
 
-def auc_gain(
-    is_churn: NDArray[np.bool_], new: Floats, old: Floats, player: NDArray[np.integer]
-) -> tuple[float, float]:
+def auc_gain(is_churn: NDArray[np.bool_], new: Floats, old: Floats, player: NDArray[np.integer]) -> tuple[float, float]:
     """How much higher `new`'s AUC is than `old`'s, and the standard error, clustered by player (DeLong)."""
     gain = placements(is_churn, new) - placements(is_churn, old)
     mean = gain[is_churn].mean()
@@ -53,9 +51,7 @@ def placements(is_churn: NDArray[np.bool_], score: Floats) -> Floats:
 
     def share_below(others: Floats) -> Floats:
         others = np.sort(others)
-        return (np.searchsorted(others, score, "left") + np.searchsorted(others, score, "right")) / (
-            2 * len(others)
-        )
+        return (np.searchsorted(others, score, "left") + np.searchsorted(others, score, "right")) / (2 * len(others))
 
     return np.where(is_churn, share_below(score[~is_churn]), 1 - share_below(score[is_churn]))
 

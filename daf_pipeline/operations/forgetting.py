@@ -30,9 +30,7 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
             first_day = work.value(
                 f"select min(first_play_date) from ({work.select('player_cohorts')}) where {is_theirs}"
             )
-            publication.plan.stale_from = min(
-                filter(None, [first_day, publication.plan.stale_from]), default=None
-            )
+            publication.plan.stale_from = min(filter(None, [first_day, publication.plan.stale_from]), default=None)
 
         removed: Counter[str] = Counter()
         for table in map(store.table, store.table_names()):
@@ -61,8 +59,7 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
         sync_scores(project)
     except DafError as error:
         raise DafError(
-            f"{error} The players are erased here, but not yet there. "
-            "Repeat this command, or the next run will do it."
+            f"{error} The players are erased here, but not yet there. Repeat this command, or the next run will do it."
         ) from None
     return +removed
 

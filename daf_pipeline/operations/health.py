@@ -28,9 +28,7 @@ def assess(project: Project) -> Health:
         status = "was killed" if run.status == "running" and not is_locked(project.folder) else run.status
         health.facts.append(("Last run", f"{status}, started {run.started_at:%Y-%m-%d %H:%M} UTC"))
         if status in ("failed", "was killed"):
-            health.failures.append(
-                run.error or "The last run did not finish. The next one picks up by itself."
-            )
+            health.failures.append(run.error or "The last run did not finish. The next one picks up by itself.")
         elif datetime.now(UTC) - run.started_at > LONGEST_PAUSE:
             health.failures.append("No run has started for two days. Is the schedule or cron job still on?")
     if project.store.read("publication", Publication) is None:

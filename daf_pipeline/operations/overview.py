@@ -51,9 +51,7 @@ class Overview:
     def scores(self) -> str:
         day, previous = self.plan.watermark, self.plan.previous_watermark
         bands = dict(
-            self._rows(
-                f"select risk_band, count(*) from churn_scores where score_date = '{day}' group by all"
-            )
+            self._rows(f"select risk_band, count(*) from churn_scores where score_date = '{day}' group by all")
         )
         split = ", ".join(f"{bands.get(band, 0):,} {band}" for band in ("high", "medium", "low"))
         missed = (day - previous).days - 1 if previous else 0
@@ -76,11 +74,12 @@ class Overview:
             return "none in use, as no player is eligible"
         version, kind, trained_as_of, _ = self._model
         aucs = self._rows(
-            f"""select max(value) filter (is_scorer), max(value) filter (feature_group = 'recency') from model_evaluations
-            where model_version = {version} and segment = 'all' and metric = 'auc'"""
+            f"""select max(value) filter (is_scorer), max(value) filter (feature_group = 'recency')
+            from model_evaluations where model_version = {version} and segment = 'all' and metric = 'auc'"""
         )[0]
         name = "LightGBM" if kind == "lightgbm" else "the recency baseline"
-        text = f"version {version}, {name}, trained as of {trained_as_of} ({(self.plan.watermark - trained_as_of).days} days old)"
+        age = (self.plan.watermark - trained_as_of).days
+        text = f"version {version}, {name}, trained as of {trained_as_of} (age in days: {age})"
         if aucs[0] is not None:
             text += f". Validation AUC {aucs[0]:.3f}" + (
                 f" against {aucs[1]:.3f} for the recency baseline" if kind == "lightgbm" else ""
@@ -103,22 +102,17 @@ class Overview:
         notes += [
             f"Model {version} was not promoted. {note}"
             for version, note in self._rows(
-                f"select model_version, note from models where not is_promoted and trained_as_of = '{self.plan.watermark}'"
+                f"""select model_version, note from models
+                where not is_promoted and trained_as_of = '{self.plan.watermark}'"""
             )
         ]
         present = self._rows(
             f"select {', '.join(f'count({column})' for column, _ in FIELDS.values())} from daily_covariates"
         )[0]
-        absent = {
-            field: lost
-            for (field, (_, lost)), count in zip(FIELDS.items(), present, strict=True)
-            if not count
-        }
+        absent = {field: lost for (field, (_, lost)), count in zip(FIELDS.items(), present, strict=True) if not count}
         if not self._rows("select 1 from daily_ppd limit 1"):
             lacking = "levels" if "level_id" in absent else "outcomes or durations for its levels"
-            notes.append(
-                f"Difficulty features are off (challenge, flow, PPD, DDI): the log has no {lacking}."
-            )
+            notes.append(f"Difficulty features are off (challenge, flow, PPD, DDI): the log has no {lacking}.")
         if absent:
             notes.append(
                 f"The log has no {', '.join(absent)}, so these features are off: {', '.join(absent.values())}."
@@ -127,9 +121,7 @@ class Overview:
             f"select count(*), max(play_date) from plays where play_date > '{self.plan.watermark}'"
         )[0]
         if waiting:
-            notes.append(
-                f"{waiting:,} later plays, up to {last_day}, wait until their day is complete. `--as-of` declares one so."
-            )
+            notes.append(f"{waiting:,} later plays, up to {last_day}, wait for a complete day. `--as-of` declares one.")
         return notes
 
     @property

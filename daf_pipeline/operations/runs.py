@@ -78,8 +78,7 @@ def is_up_to_date(project: Project, request: Request) -> bool:
     plan = published.plan
     return (
         plan.number == current_plan(store).number
-        and (plan.request.as_of, plan.load, plan.signature)
-        == (request.as_of, ledger.load, signature(project.settings))
+        and (plan.request.as_of, plan.load, plan.signature) == (request.as_of, ledger.load, signature(project.settings))
         and not (plan.is_training_overdue and request.retrain is None)
         and plan.unfinished_day in (None, today(project.settings))
         and not unread_files(project, ledger)

@@ -38,9 +38,7 @@ def store_lock(store_url: str) -> Iterator[None]:
     with connect(DATABASE_VARIABLE) as server:
         taken = server.execute("select pg_try_advisory_lock(hashtextextended(%s, 0))", [store_url]).fetchone()
         if taken != (True,):
-            raise DafError(
-                f"A run from another folder is writing to {store_url}. Give each store one project."
-            )
+            raise DafError(f"A run from another folder is writing to {store_url}. Give each store one project.")
         yield
 
 
@@ -57,12 +55,8 @@ class ClusterExecutor(CeleryExecutor):
 
         def start(app: Celery, context: Any, step: Any, _queue: str, _priority: int, known: Any) -> Any:
             if step.get_mapping_key() is None:  # Only the batches of cohorts are mapped steps.
-                return _LocalStep(
-                    execute_step(context.instance, context.job, context.dagster_run, step.key, known)
-                )
-            return _RemoteStep(
-                app, roll_call, step.key, [settings, context.run_id, dg.serialize_value(known)]
-            )
+                return _LocalStep(execute_step(context.instance, context.job, context.dagster_run, step.key, known))
+            return _RemoteStep(app, roll_call, step.key, [settings, context.run_id, dg.serialize_value(known)])
 
         return core_execution_loop.core_celery_execution_loop(plan_context, execution_plan, start)
 
@@ -126,9 +120,7 @@ class _RemoteStep:
                 "lower `memory_limit_gb`."
             )
         self._attempts += 1
-        self._result = self._app.send_task(
-            TASK, [self._key, *self._arguments], queue=QUEUE, argsrepr=self._key
-        )
+        self._result = self._app.send_task(TASK, [self._key, *self._arguments], queue=QUEUE, argsrepr=self._key)
         self._sent_at = time.monotonic()
         self._last_seen = self._roll_call.number
 

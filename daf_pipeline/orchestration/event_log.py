@@ -16,9 +16,7 @@ class PooledEventLog(ConsolidatedSqliteEventLogStorage):
     def _engine(self) -> sqlalchemy.Engine:
         engine = sqlalchemy.create_engine(self._conn_string, max_overflow=-1, connect_args={"timeout": 60})
         # In write-ahead mode this cannot corrupt the file. A power cut may lose the last events.
-        sqlalchemy.event.listen(
-            engine, "connect", lambda sqlite, _: sqlite.execute("pragma synchronous = normal")
-        )
+        sqlalchemy.event.listen(engine, "connect", lambda sqlite, _: sqlite.execute("pragma synchronous = normal"))
         return engine
 
     @contextmanager

@@ -61,13 +61,9 @@ def locking_executor(context: dg.InitExecutorContext) -> dg.Executor:
     return LockingExecutor(in_process, nullcontext())
 
 
-def _delegate(
-    executor: dg.ExecutorDefinition, context: dg.InitExecutorContext, config: dict[str, Any]
-) -> dg.Executor:
+def _delegate(executor: dg.ExecutorDefinition, context: dg.InitExecutorContext, config: dict[str, Any]) -> dg.Executor:
     assert executor.executor_creation_fn
-    return executor.executor_creation_fn(
-        dg.InitExecutorContext(context.job, executor, config, context.instance)
-    )
+    return executor.executor_creation_fn(dg.InitExecutorContext(context.job, executor, config, context.instance))
 
 
 def failure_message(event: dg.DagsterEvent) -> str:

@@ -53,9 +53,7 @@ def _instance(home: Path, is_shared: bool) -> dict[str, Any]:
 
     on_disk = {"base_dir": str(home)}
     classes, place = (
-        (POSTGRES_STORAGE, {"postgres_url": {"env": DATABASE_VARIABLE}})
-        if is_shared
-        else (SQLITE_STORAGE, on_disk)
+        (POSTGRES_STORAGE, {"postgres_url": {"env": DATABASE_VARIABLE}}) if is_shared else (SQLITE_STORAGE, on_disk)
     )
     return {
         **{part: stored_by(class_path, place) for part, class_path in classes.items()},

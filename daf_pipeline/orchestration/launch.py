@@ -31,11 +31,7 @@ def run_nightly(folder: Path, request: Request, show: Progress = lambda asset, t
     executor.listeners.append(listen)
     try:
         with dg.DagsterInstance.get() as instance, dg.execute_job(job, instance, run_config) as result:
-            failures = [
-                event for event in result.all_events if event.is_failure or event.is_resource_init_failure
-            ]
-            return (
-                None if result.success else executor.failure_message((failures or result.all_events[-1:])[0])
-            )
+            failures = [event for event in result.all_events if event.is_failure or event.is_resource_init_failure]
+            return None if result.success else executor.failure_message((failures or result.all_events[-1:])[0])
     finally:
         executor.listeners.remove(listen)

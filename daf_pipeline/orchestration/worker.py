@@ -61,9 +61,7 @@ def serve(folder: Path, url: str, cache_seconds: float) -> None:
         busy_at = time.monotonic()
 
     signals.task_received.connect(on_step)
-    signals.worker_ready.connect(
-        lambda sender, **_: sender.timer.call_repeatedly(1, empty_idle_cache), weak=False
-    )
+    signals.worker_ready.connect(lambda sender, **_: sender.timer.call_repeatedly(1, empty_idle_cache), weak=False)
     _empty(cache)
     try:
         app.Worker(
@@ -88,17 +86,13 @@ def _run_step(cache: Path, step_key: str, settings: str, run_id: str, known: str
         write_atomically(folder / SETTINGS_FILE, tomlkit.dumps(json.loads(settings)))
     last_run = Project(folder).store.read("last_run", Run)
     if last_run is None or (last_run.run_id, last_run.status) != (run_id, "running"):
-        raise DafError(
-            "The step's run has ended, or this worker sees another S3 server than the coordinator."
-        )
+        raise DafError("The step's run has ended, or this worker sees another S3 server than the coordinator.")
 
     prepare_instance(folder)
     with dg.DagsterInstance.get() as instance:
         run = instance.get_run_by_id(run_id)
         if run is None:
-            raise DafError(
-                f"This worker's {DATABASE_VARIABLE} names another database than the coordinator's."
-            )
+            raise DafError(f"This worker's {DATABASE_VARIABLE} names another database than the coordinator's.")
         job = DEFINITIONS.get_reconstructable_job(run.job_name).get_subset(
             op_selection=run.op_selection,
             asset_selection=run.asset_selection,

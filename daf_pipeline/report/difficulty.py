@@ -40,17 +40,14 @@ def slopes(published: Published) -> Section:
     if len(slope) < FEWEST_PLAYERS:
         raise UnsupportedError(f"Fewer than {FEWEST_PLAYERS} players have cleared {FEWEST_CLEARS} levels.")
     phase = np.searchsorted(np.quantile(clears, [1 / 3, 2 / 3]), clears)
-    edges = np.histogram_bin_edges(
-        slope, 30 if len(slope) > 500 else 12, tuple(np.quantile(slope, [0.005, 0.995]))
-    )
+    edges = np.histogram_bin_edges(slope, 30 if len(slope) > 500 else 12, tuple(np.quantile(slope, [0.005, 0.995])))
     middles, traces, phases = (edges[1:] + edges[:-1]) / 2, [], []
     for index in np.unique(phase):
         theirs, counts = slope[phase == index], clears[phase == index]
         name = f"{counts.min():,.0f} to {counts.max():,.0f}"
         shares = np.histogram(theirs, edges)[0] / len(theirs)
         tips = [
-            f"{name} levels cleared\n{y:.1%} have a slope near {x:.2f}"
-            for x, y in zip(middles, shares, strict=True)
+            f"{name} levels cleared\n{y:.1%} have a slope near {x:.2f}" for x, y in zip(middles, shares, strict=True)
         ]
         style = charts.line(charts.SERIES[index], shape="hvh")
         traces.append(charts.trace(middles.tolist(), shares.tolist(), tips, f"{name} levels", **style))
@@ -67,13 +64,8 @@ def slopes(published: Published) -> Section:
         "Standard deviation": cells(phases, "spread", ".2f"),
     }
     figure = charts.figure(traces, "Slope", "Share of players", yaxis=charts.percent_axis())
-    caption = (
-        "The wider the spread, the less one difficulty suits all. "
-        "Few clears hold a slope near the common one."
-    )
-    return Section(
-        finding, [Chart("Slopes, by progress", figure), Table("By progress", columns, caption, False)]
-    )
+    caption = "The wider the spread, the less one difficulty suits all. Few clears hold a slope near the common one."
+    return Section(finding, [Chart("Slopes, by progress", figure), Table("By progress", columns, caption, False)])
 
 
 def risk_by_bin(published: Published) -> Section:
@@ -99,8 +91,7 @@ def risk_by_bin(published: Published) -> Section:
         )
     )
     tips = [
-        f"{name} {published.effort_unit} per level\nrisk \N{MULTIPLICATION SIGN}{value:.2f} "
-        f"({low:.2f} to {high:.2f})"
+        f"{name} {published.effort_unit} per level\nrisk \N{MULTIPLICATION SIGN}{value:.2f} ({low:.2f} to {high:.2f})"
         for name, value, low, high in zip(bins, ratio, lower, upper, strict=True)
     ]
     colours = [
@@ -109,9 +100,7 @@ def risk_by_bin(published: Published) -> Section:
     ]
     traces = [
         charts.guide([bins[0], bins[-1]], [1, 1]),
-        charts.trace(
-            bins, ratio, tips, error_y=charts.whiskers(ratio, lower, upper), **charts.dots(colours, 11)
-        ),
+        charts.trace(bins, ratio, tips, error_y=charts.whiskers(ratio, lower, upper), **charts.dots(colours, 11)),
     ]
     axis = {"type": "category", "categoryarray": bins}
     figure = charts.figure(
@@ -128,10 +117,7 @@ def influence_over_time(published: Published) -> Section:
     bins, beta, error = _coefficients(published)
     day_count = beta.shape[1]
     tips = [
-        [
-            f"Day {day}, felt {name}<br>risk \N{MULTIPLICATION SIGN}{np.exp(value):.2f}"
-            for day, value in enumerate(row)
-        ]
+        [f"Day {day}, felt {name}<br>risk \N{MULTIPLICATION SIGN}{np.exp(value):.2f}" for day, value in enumerate(row)]
         for name, row in zip(bins, beta, strict=True)
     ]
     reach = max(float(np.abs(beta).max()), 0.5)
@@ -169,8 +155,7 @@ def influence_over_time(published: Published) -> Section:
     (feeling, phase), (mean, _) = max(means.items(), key=lambda item: item[1][0])
     if np.ptp(beta, axis=1).max() < 0.1:
         finding = (
-            "The pattern above is about the same for new and seasoned players: the data shows no change "
-            "with tenure."
+            "The pattern above is about the same for new and seasoned players: the data shows no change with tenure."
         )
     else:
         finding = (
@@ -179,8 +164,7 @@ def influence_over_time(published: Published) -> Section:
         )
     caption = "Red is more risk than on an average day. The last column stands for all later days."
     note = (
-        "In brackets is the log of the ratio (DDI). Easier and harder are the outer "
-        f"{counted(side, 'row')} of the map."
+        f"In brackets is the log of the ratio (DDI). Easier and harder are the outer {counted(side, 'row')} of the map."
     )
     return Section(
         finding,
@@ -225,9 +209,7 @@ def example_flow(published: Published) -> Section:
     return Section(
         finding,
         [
-            Chart(
-                "Level by level", charts.figure(in_order, "In the order played", title), "Red is not cleared."
-            ),
+            Chart("Level by level", charts.figure(in_order, "In the order played", title), "Red is not cleared."),
             Chart(
                 "Against everyone's effort",
                 charts.figure(by_challenge, f"Everyone's {unit} per clear", title, yaxis=zero),
@@ -252,9 +234,7 @@ def _coefficients(published: Published) -> tuple[list[str], np.ndarray, np.ndarr
         where model_version = {published.model_version} group by all order by lower_edge"""
     )
     if len(rows) < 2 or not published.has_learned:
-        raise UnsupportedError(
-            "Too few players have been watched for long enough to link difficulty with leaving."
-        )
+        raise UnsupportedError("Too few players have been watched for long enough to link difficulty with leaving.")
     return _bin_names(rows), np.array(column(rows, "beta")), np.array(column(rows, "error"), dtype=float)
 
 

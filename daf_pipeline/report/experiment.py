@@ -18,9 +18,7 @@ MOST_GROUPS = 4
 def readout(published: Published) -> Section:
     rows = published.rows("from experiment_readout order by group_name")
     if not rows:
-        raise UnsupportedError(
-            "No experiment is set up. One begins with an `[experiment]` section in `daf.toml`."
-        )
+        raise UnsupportedError("No experiment is set up. One begins with an `[experiment]` section in `daf.toml`.")
     findings: list[str] = []
     blocks: list[Chart | Table] = []
     for primary in [row for row in rows if row["is_primary"]][:MOST_GROUPS]:
@@ -63,27 +61,17 @@ def _table(name: str, rows: list[Row]) -> Table:
         "Change (95%)": [_change(row) for row in rows],
         "p": [shown(row["p_value"], ".2g") for row in rows],
     }
-    sizes = (
-        f"{shown(rows[0]['treatment_players'], ',')} players against {shown(rows[0]['control_players'], ',')}"
-    )
+    sizes = f"{shown(rows[0]['treatment_players'], ',')} players against {shown(rows[0]['control_players'], ',')}"
     caption = "Decide by the primary metric. Among the others, one may differ by chance."
     return Table(f"Group {name!r}: {sizes}", columns, caption, text_columns=2)
 
 
 def _changes(name: str, rows: list[Row]) -> list[Chart]:
-    changes, lows, highs = (
-        [row[key] for row in rows] for key in ("relative_change", "change_low", "change_high")
-    )
+    changes, lows, highs = ([row[key] for row in rows] for key in ("relative_change", "change_low", "change_high"))
     names = [METRICS[row["metric"]][0] for row in rows]
     colours = [charts.BLUE if row["verdict"] in ("lower", "higher") else charts.GREY for row in rows]
     style = {"error_x": charts.whiskers(changes, lows, highs), **charts.dots(colours, 10)}
     points = charts.trace(changes, names, [_change(row) for row in rows], "", **style)
     axis = charts.percent_axis(zeroline=True)
-    figure = charts.figure(
-        [points], "Change against the control", "", xaxis=axis, yaxis={"autorange": "reversed"}
-    )
-    return (
-        [Chart(f"What changed for {name!r}", figure, "Lines are 95% intervals.", is_wide=True)]
-        if rows
-        else []
-    )
+    figure = charts.figure([points], "Change against the control", "", xaxis=axis, yaxis={"autorange": "reversed"})
+    return [Chart(f"What changed for {name!r}", figure, "Lines are 95% intervals.", is_wide=True)] if rows else []

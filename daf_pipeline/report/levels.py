@@ -54,10 +54,7 @@ def hotspots(published: Published) -> Section:
         f"{'loses' if len(flagged) <= 1 else 'lose'} clearly more players than their tenure and "
         "activity would explain."
         if totals["judged"]
-        else (
-            "Too few players have ended a day at any one level, long enough ago, "
-            "to say which levels lose them."
-        )
+        else ("Too few players have ended a day at any one level, long enough ago, to say which levels lose them.")
     )
     if totals["judged"] and (unjudged := totals["levels"] - totals["judged"]):
         finding += f" Too few players stopped at {unjudged:,} more to tell."
@@ -70,8 +67,7 @@ def hotspots(published: Published) -> Section:
         finding += f" The steepest, in {unit} per clear: {names}."
     if totals["finished"]:
         finding += (
-            f" {counted(totals['finished'], 'player')} left after the last level: that takes more "
-            "content, not a fix."
+            f" {counted(totals['finished'], 'player')} left after the last level: that takes more content, not a fix."
         )
     # Levels with no order stand from the most played to the least, as they would in a linear game.
     drawn = published.rows(
@@ -103,10 +99,7 @@ def _card(level: Row, unit: str) -> Card:
     elif level["verdict"] == "too easy" and ratio <= 1 / STANDS_OUT:
         advice = f"Try raising it toward {around:,.1f} {unit}, and check what follows the win."
     else:
-        advice = (
-            "Its difficulty is ordinary, so play it through: look for a bug, an unclear goal, "
-            "an ad or a gate."
-        )
+        advice = "Its difficulty is ordinary, so play it through: look for a bug, an unclear goal, an ad or a gate."
     name = level_name(level)
     return Card(name.capitalize() if level["level_id"].isdigit() else name, level["verdict"], text, advice)
 
@@ -129,16 +122,12 @@ def _marked(levels: list[Row], value: str, unit: str) -> list[charts.Trace]:
     for verdict, colour in COLOURS.items():
         if rows := [level for level in levels if level["verdict"] == verdict]:
             tips = [_tip(level, unit) for level in rows]
-            trace = charts.trace(
-                column(rows, "place"), column(rows, value), tips, verdict, **charts.dots(colour, 10)
-            )
+            trace = charts.trace(column(rows, "place"), column(rows, value), tips, verdict, **charts.dots(colour, 10))
             if value == "excess_left_count":
                 trace["error_y"] = charts.whiskers(
                     trace["y"], column(rows, "excess_lower"), column(rows, "excess_upper")
                 )
-            labels = [
-                charts.text(it["level_id"][:12]) if it["hotspot_rank"] <= MOST_CARDS else "" for it in rows
-            ]
+            labels = [charts.text(it["level_id"][:12]) if it["hotspot_rank"] <= MOST_CARDS else "" for it in rows]
             sides = [("middle left", "middle right")[index % 2] for index in range(len(rows))]
             traces.append(trace | {"mode": "markers+text", "text": labels, "textposition": sides})
     return traces
@@ -166,17 +155,11 @@ def _challenge(levels: list[Row], unit: str) -> Chart:
     tips, places = [_tip(level, unit) for level in levels], column(levels, "place")
     traces = [
         charts.trace(places, column(levels, "challenge"), tips, "each level", **charts.dots(charts.PALE, 5)),
-        charts.trace(
-            places, column(levels, "neighbour_challenge"), tips, "typical", **charts.line(charts.GREY)
-        ),
+        charts.trace(places, column(levels, "neighbour_challenge"), tips, "typical", **charts.line(charts.GREY)),
         *_marked(levels, "challenge", unit),
     ]
-    figure = charts.figure(
-        traces, _axis_title(levels), f"{unit.capitalize()} per clear", yaxis={"rangemode": "tozero"}
-    )
-    caption = (
-        f"The effort of those who gave up counts too. At most the {MOST_DRAWN} most played levels are drawn."
-    )
+    figure = charts.figure(traces, _axis_title(levels), f"{unit.capitalize()} per clear", yaxis={"rangemode": "tozero"})
+    caption = f"The effort of those who gave up counts too. At most the {MOST_DRAWN} most played levels are drawn."
     return Chart("The difficulty curve", figure, caption, is_wide=not any(column(levels, "verdict")))
 
 

@@ -26,9 +26,7 @@ def model_quality(published: Published) -> Section:
             column(bins, "mean_probability"), column(bins, "churn_rate"), tips, **charts.dots(charts.BLUE, 10)
         )
         axis = charts.percent_axis(range=[-0.02, 1.03])
-        figure = charts.figure(
-            [charts.guide([0, 1], [0, 1]), points], "Predicted", "Happened", xaxis=axis, yaxis=axis
-        )
+        figure = charts.figure([charts.guide([0, 1], [0, 1]), points], "Predicted", "Happened", xaxis=axis, yaxis=axis)
         blocks.append(
             Chart(
                 "Calibration",
@@ -38,9 +36,7 @@ def model_quality(published: Published) -> Section:
         )
     else:
         wait = published.settings.churn_days + published.settings.label_delay_days
-        finding += (
-            f" Calibration and realised quality appear once a night's scores are {counted(wait, 'day')} old."
-        )
+        finding += f" Calibration and realised quality appear once a night's scores are {counted(wait, 'day')} old."
     if days := published.rows(f"from realised_quality order by score_date desc limit {DAYS_DRAWN}")[::-1]:
         tips = [
             f"{it['score_date']}: {counted(it['row_count'], 'player')}, AUC {shown(it['auc'], '.3f')}\n"
@@ -54,9 +50,7 @@ def model_quality(published: Published) -> Section:
             "happened": ("churn_rate", charts.INK),
         }
         traces = [
-            charts.trace(
-                column(days, "score_date"), column(days, key), tips, name, **charts.line(colour) | mode
-            )
+            charts.trace(column(days, "score_date"), column(days, key), tips, name, **charts.line(colour) | mode)
             for name, (key, colour) in lines.items()
         ]
         figure = charts.figure(
@@ -95,9 +89,7 @@ def _validation(published: Published) -> list[Table]:
 
 
 def data_quality(published: Published) -> Section:
-    checks = published.row(
-        "select count(*) as count, count(*) filter (is_passed) as passed from check_results"
-    )
+    checks = published.row("select count(*) as count, count(*) filter (is_passed) as passed from check_results")
     rows = published.overview.rows.replace("`", "")
     finding = f"{checks['passed']} of {checks['count']} checks passed. Rows: {rows}."
     days = published.rows(f"from feed_days order by play_date desc limit {DAYS_DRAWN}")[::-1]
@@ -106,21 +98,15 @@ def data_quality(published: Published) -> Section:
         f"{counted(it['player_count'], 'player')}"
         for it in days
     ]
-    traces = [
-        charts.trace(column(days, "play_date"), column(days, "play_count"), tips, **charts.bars(charts.PALE))
-    ]
+    traces = [charts.trace(column(days, "play_date"), column(days, "play_count"), tips, **charts.bars(charts.PALE))]
     if faulty := [(day, tip) for day, tip in zip(days, tips, strict=True) if day["is_faulty"]]:
         faults, tips = [day for day, _ in faulty], [tip for _, tip in faulty]
         style = charts.dots(charts.RED, symbol="x")
         traces.append(
-            charts.trace(
-                column(faults, "play_date"), column(faults, "play_count"), tips, "faulty day", **style
-            )
+            charts.trace(column(faults, "play_date"), column(faults, "play_count"), tips, "faulty day", **style)
         )
     figure = charts.figure(traces, "", "Plays")
-    blocks: list[Chart | Table] = [
-        Chart("Plays per day", figure, "Nobody counts as leaving over a faulty day.", True)
-    ]
+    blocks: list[Chart | Table] = [Chart("Plays per day", figure, "Nobody counts as leaving over a faulty day.", True)]
     remarks = [("Warning", it) for it in published.overview.warnings] + [
         ("Note", it) for it in published.overview.notes
     ]

@@ -27,24 +27,17 @@ def retention(published: Published) -> Section:
     if not everyone:
         raise UnsupportedError("No player is known to have started in the log's last year.")
     returns = [
-        f"{rate:.1%} on day {day}"
-        for day in (1, 7, 30)
-        if (rate := everyone[f"day_{day}_retention"]) is not None
+        f"{rate:.1%} on day {day}" for day in (1, 7, 30) if (rate := everyone[f"day_{day}_retention"]) is not None
     ]
     if not returns:
         raise UnsupportedError("No player started long enough ago to have come back.")
-    finding = (
-        f"Of {counted(everyone['player_count'], 'new player')}, "
-        f"the share who played again was {listed(returns)}."
-    )
+    finding = f"Of {counted(everyone['player_count'], 'new player')}, the share who played again was {listed(returns)}."
     half = published.row(
         "select min(tenure_day) as day from retention_curves where split_by = 'all' and survival <= 0.5"
     )
     if half["day"] is not None:
         finding += (
-            f" Half had left by day {half['day']}."
-            if half["day"]
-            else " Half or more left after their first day."
+            f" Half had left by day {half['day']}." if half["day"] else " Half or more left after their first day."
         )
 
     cohorts = published.rows(
@@ -58,16 +51,13 @@ def retention(published: Published) -> Section:
     )
     for split_by in column(attributes, "split_by"):
         groups = published.rows(
-            f"from retention_rates where split_by = {literal(split_by)} order by player_count desc, "
-            "group_name"
+            f"from retention_rates where split_by = {literal(split_by)} order by player_count desc, group_name"
         )
         blocks += _split(published, split_by, short(split_by.removeprefix("players.")), groups, everyone)
     return Section(finding, blocks)
 
 
-def _split(
-    published: Published, split_by: str, name: str, groups: list[Row], everyone: Row
-) -> list[Chart | Table]:
+def _split(published: Published, split_by: str, name: str, groups: list[Row], everyone: Row) -> list[Chart | Table]:
     points = published.rows(
         f"""from retention_curves where split_by in ('all', {literal(split_by)})
         and tenure_day <= {LAST_DAY_DRAWN}
@@ -78,9 +68,7 @@ def _split(
     for group, colour in [*zip(groups, colours, strict=False), (everyone, charts.INK)]:
         key = group["split_by"], group["group_name"]
         if curve := [it for it in points if (it["split_by"], it["group_name"]) == key]:
-            traces.append(
-                _curve(curve, "everyone" if group is everyone else short(key[1]), colour, group is everyone)
-            )
+            traces.append(_curve(curve, "everyone" if group is everyone else short(key[1]), colour, group is everyone))
     rows = [everyone, *groups]
     columns = {
         "Group": ["everyone", *(short(it["group_name"]) for it in groups)],
@@ -91,13 +79,9 @@ def _split(
     table = Table(f"Return rates by {name}", columns, caption, is_wide=not traces)
     if not traces:
         return [table]
-    figure = charts.figure(
-        traces, "Days since the start", "Still playing after the day", yaxis=charts.percent_axis()
-    )
+    figure = charts.figure(traces, "Days since the start", "Still playing after the day", yaxis=charts.percent_axis())
     silence = counted(published.settings.churn_days, "day")
-    caption = (
-        f"Leaving is {silence} without a play. Recent players count for as long as they could be watched."
-    )
+    caption = f"Leaving is {silence} without a play. Recent players count for as long as they could be watched."
     return [Chart(f"Still playing, by {name}", figure, caption), table]
 
 
@@ -137,17 +121,11 @@ def new_players(published: Published) -> Section:
     ]
     cohorts = column(rows, "cohort")
     traces = [
-        charts.trace(
-            cohorts, predicted, tips, "predicted", **charts.line(charts.BLUE) | {"mode": "lines+markers"}
-        ),
-        charts.trace(
-            cohorts, column(rows, "realised_churn_rate"), tips, "happened", **charts.dots(charts.INK)
-        ),
+        charts.trace(cohorts, predicted, tips, "predicted", **charts.line(charts.BLUE) | {"mode": "lines+markers"}),
+        charts.trace(cohorts, column(rows, "realised_churn_rate"), tips, "happened", **charts.dots(charts.INK)),
     ]
     caption = "The newest cohorts have no outcome yet."
     if backfilled := sum(column(rows, "backfilled_count")):
-        caption += (
-            f" {counted(backfilled, 'player')} came before the first model, and were scored after the fact."
-        )
+        caption += f" {counted(backfilled, 'player')} came before the first model, and were scored after the fact."
     figure = charts.figure(traces, "Cohort", "Left", yaxis=charts.percent_axis())
     return Section(finding, [Chart("New players who left, by cohort", figure, caption, is_wide=True)])

@@ -62,10 +62,7 @@ def _bands(by_band: dict[str, list[Row]]) -> Chart:
         charts.trace(
             [row["edge"] + 0.025 for row in rows],
             column(rows, "players"),
-            [
-                f"{counted(it['players'], 'player')} at {it['edge']:.0%} to {it['edge'] + 0.05:.0%}"
-                for it in rows
-            ],
+            [f"{counted(it['players'], 'player')} at {it['edge']:.0%} to {it['edge'] + 0.05:.0%}" for it in rows],
             band,
             width=0.045,
             **charts.bars(BAND_COLOURS[band]),
@@ -73,9 +70,7 @@ def _bands(by_band: dict[str, list[Row]]) -> Chart:
         for band, rows in by_band.items()
     ]
     axis = charts.percent_axis(range=[0, 1])
-    return Chart(
-        "Players by risk", charts.figure(traces, "Chance of leaving", "Players", barmode="stack", xaxis=axis)
-    )
+    return Chart("Players by risk", charts.figure(traces, "Chance of leaving", "Players", barmode="stack", xaxis=axis))
 
 
 def _drivers(drivers: list[Row]) -> Chart:
@@ -91,15 +86,12 @@ def _drivers(drivers: list[Row]) -> Chart:
         for band in ("high", "medium")
     ]
     axis = {"range": [max(len(drivers), MOST_DRIVERS / 2) - 0.5, -0.5], "type": "category", "showgrid": False}
-    return Chart(
-        "The first reason of those at risk", charts.figure(traces, "Players", "", barmode="stack", yaxis=axis)
-    )
+    return Chart("The first reason of those at risk", charts.figure(traces, "Players", "", barmode="stack", yaxis=axis))
 
 
 def _audiences(published: Published) -> Table:
     rows = published.rows(
-        "from audience_cutoffs where round(20 * min_probability) in (2, 6, 10, 14, 18) "
-        "order by min_probability"
+        "from audience_cutoffs where round(20 * min_probability) in (2, 6, 10, 14, 18) order by min_probability"
     )
     columns = {
         "Cut-off": cells(rows, "min_probability", ".0%"),
@@ -108,8 +100,5 @@ def _audiences(published: Published) -> Table:
         "False alarms": cells(rows, "expected_false_alarms", ",.0f"),
         "Of all leavers": cells(rows, "share_of_churners", ".0%"),
     }
-    caption = (
-        "`daf audience NAME --min-probability 0.5` exports one, "
-        "and holds out a tenth to measure the campaign."
-    )
+    caption = "`daf audience NAME --min-probability 0.5` exports one, and holds out a tenth to measure the campaign."
     return Table("Whom a campaign would reach", columns, caption, is_wide=False)

@@ -68,13 +68,9 @@ def summary(published: Published) -> Summary:
         sentences.append(("levels", "No level is shown to lose more players than expected."))
     if jumped := jumped_levels(published):
         names = listed([level_name(it) for it in jumped[:LEVELS_NAMED]])
-        sentences.append(
-            ("levels", f"Difficulty jumped at {counted(len(jumped), 'level')}, most at {names}.")
-        )
+        sentences.append(("levels", f"Difficulty jumped at {counted(len(jumped), 'level')}, most at {names}."))
     if scores["players"] and not published.has_learned:
-        sentences.append(
-            ("model", "There is too little data to learn from, so the scores rest on time away alone.")
-        )
+        sentences.append(("model", "There is too little data to learn from, so the scores rest on time away alone."))
     if warnings := published.overview.warnings:
         sentences.append(("data", f"The data or the model has {counted(len(warnings), 'warning')}."))
     return Summary(headline, sentences, figures)

@@ -21,32 +21,18 @@ class GameDesign(BaseModel):
     players: int = Field(default=4089, ge=1, le=10_000_000)
     days: int = Field(default=60, ge=1, le=10_000)
     seed: int = Field(default=0, ge=0)
-    effect: Literal["both", "hard", "none"] = Field(
-        default="both", description="Which misfits drive players away."
-    )
+    effect: Literal["both", "hard", "none"] = Field(default="both", description="Which misfits drive players away.")
     levels: int = Field(default=10_000, ge=1, le=1_000_000, description="Whoever clears the last one leaves.")
     start_date: date = date(2020, 2, 1)
-    registration_days: int | None = Field(
-        default=None, ge=1, description="Players join in this many first days."
-    )
-    launch_share: float = Field(
-        default=0, ge=0, le=1, description="The share of players who join on the first day."
-    )
-    plays_per_day: float = Field(
-        default=87, ge=1, le=300, description="Of a typical player, on a day played."
-    )
-    quit_chance: float = Field(
-        default=0.04, ge=0, le=1, description="Of the same player, after each day played."
-    )
+    registration_days: int | None = Field(default=None, ge=1, description="Players join in this many first days.")
+    launch_share: float = Field(default=0, ge=0, le=1, description="The share of players who join on the first day.")
+    plays_per_day: float = Field(default=87, ge=1, le=300, description="Of a typical player, on a day played.")
+    quit_chance: float = Field(default=0.04, ge=0, le=1, description="Of the same player, after each day played.")
     identical_players: bool = Field(
         default=False, description="One skill, one habit, one chance to quit at any tenure."
     )
-    hard_levels: int = Field(
-        default=0, ge=0, le=20, description="Planted levels that are too hard and lose players."
-    )
-    easy_levels: int = Field(
-        default=0, ge=0, le=20, description="Planted levels that are too easy and lose players."
-    )
+    hard_levels: int = Field(default=0, ge=0, le=20, description="Planted levels that are too hard and lose players.")
+    easy_levels: int = Field(default=0, ge=0, le=20, description="Planted levels that are too easy and lose players.")
 
 
 @dataclass(frozen=True)

@@ -110,16 +110,12 @@ class Game:
         overrun = self._failures[player] - self.expected_attempts(player)
         is_stuck = unfinished & (overrun > 0)
         levels = np.maximum(self._day_levels[player] + is_stuck, 1)
-        chance = self.design.quit_chance * self.quit_ratio(
-            (self.day_surprise[player] + overrun * is_stuck) / levels
-        )
+        chance = self.design.quit_chance * self.quit_ratio((self.day_surprise[player] + overrun * is_stuck) / levels)
         if self.design.identical_players:
             return chance
         return chance * (0.7 + 2 * np.exp((self.players.first_day[player] - self.day) / 2))
 
-    def _play_sessions(
-        self, player: np.ndarray, adjust: Adjuster | None, random: np.random.Generator
-    ) -> pl.DataFrame:
+    def _play_sessions(self, player: np.ndarray, adjust: Adjuster | None, random: np.random.Generator) -> pl.DataFrame:
         """Plays until everyone has finished their last session, or it is midnight."""
         starts, next_start = self._session_starts(player, random)
         clock = starts[next_start]
@@ -170,9 +166,7 @@ class Game:
                 break
         return pl.DataFrame({name: np.concatenate([step[name] for step in steps]) for name in steps[0]})
 
-    def _session_starts(
-        self, player: np.ndarray, random: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _session_starts(self, player: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Each player's planned starts in order, closed by midnight; and where each player's run begins."""
         weekend = 1.2 if self.date.weekday() >= 5 else 1
         slots = 2 + random.poisson(self.players.extra_sessions[player] * weekend)
@@ -189,17 +183,13 @@ class Game:
         self._failures[player] = 0
         self.level[player] = np.minimum(self.level[player] + 1, self.design.levels)
 
-    def _as_kdd_tables(
-        self, plays: pl.DataFrame, random: np.random.Generator
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def _as_kdd_tables(self, plays: pl.DataFrame, random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame]:
         midnight = (self.date - date(1970, 1, 1)).days * _DAY_SECONDS
         help_draw, purchase_draw = random.random((2, plays.height))
         plays = plays.sort("second", "player").with_columns(
             user_id=pl.col("player") + 1, timestamp=pl.col("second") + midnight
         )
-        buys = ~plays["win"].to_numpy() & (
-            purchase_draw < self.players.purchase_chance[plays["player"].to_numpy()]
-        )
+        buys = ~plays["win"].to_numpy() & (purchase_draw < self.players.purchase_chance[plays["player"].to_numpy()])
         payments = plays.filter(buys).select(
             gold_amount=pl.Series(random.choice([6, 6, 6, 12, 30, 68], int(buys.sum()))),
             coin_amount=0,

@@ -21,11 +21,7 @@ def plain(name: str) -> str:
 
 def columns_in(specs: Sequence[str]) -> list[str]:
     """The columns that settings name, those inside SQL expressions included."""
-    return [
-        name
-        for spec in specs
-        for name in (_PLACEHOLDER.findall(spec) if spec.startswith(SQL_PREFIX) else [spec])
-    ]
+    return [name for spec in specs for name in (_PLACEHOLDER.findall(spec) if spec.startswith(SQL_PREFIX) else [spec])]
 
 
 class Columns:
@@ -35,9 +31,7 @@ class Columns:
         self.table = table
         self.used: list[str] = []
         self._pointers: dict[str, list[str]] = {}  # The SQL of a JSON text, and what to take from it.
-        self._steps: dict[
-            str, str
-        ] = {}  # Expressions, each of which may use the earlier ones, and their names.
+        self._steps: dict[str, str] = {}  # Expressions, each of which may use the earlier ones, and their names.
 
     def has(self, specs: Sequence[str]) -> bool:
         """Whether the table has any of these columns. Of a nested field, only the outer column is sought."""
@@ -46,9 +40,7 @@ class Columns:
 
     def value(self, specs: Sequence[str]) -> Value:
         """The first of these columns to have a value."""
-        values = [
-            self._expression(spec) if spec.startswith(SQL_PREFIX) else self._path(spec) for spec in specs
-        ]
+        values = [self._expression(spec) if spec.startswith(SQL_PREFIX) else self._path(spec) for spec in specs]
         if len(values) == 1:
             return values[0]
         return Value(f"coalesce({', '.join(f'nullif({value.text}, {literal(str())})' for value in values)})")
@@ -124,9 +116,7 @@ class Columns:
 
     def _expression(self, spec: str) -> Value:
         """The user's own SQL, over columns as text. A row on which it fails is rejected."""
-        sql = _PLACEHOLDER.sub(
-            lambda match: f"nullif({self._path(match[1]).text}, '')", spec.removeprefix(SQL_PREFIX)
-        )
+        sql = _PLACEHOLDER.sub(lambda match: f"nullif({self._path(match[1]).text}, '')", spec.removeprefix(SQL_PREFIX))
         result = self._step(f"coalesce(try(coalesce(({sql})::varchar, '')), '{UNREADABLE}')")
         return Value(f"nullif({result}, '')")
 

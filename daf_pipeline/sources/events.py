@@ -58,9 +58,7 @@ def check_rejections(
         raise refusal.explain(connection, file.name, parts, counts, rows_read)
 
 
-def event_rows(
-    connection: Connection, table: Table, role: str, source: SourceSettings, timezone: str
-) -> Rows:
+def event_rows(connection: Connection, table: Table, role: str, source: SourceSettings, timezone: str) -> Rows:
     columns = Columns(table)
     sections: dict[str, TableSettings] = {"plays": source.plays}
     if source.purchases:
@@ -116,9 +114,7 @@ def _section_of(columns: Columns, role: str, source: SourceSettings, gaps: dict[
     telling = [columns.has(mapped[name]) for name in names.PLAY_ONLY_FIELDS if name in mapped]
     if any(telling):
         return "plays"
-    if "purchases" in fitting and (
-        telling or (source.plays.level_id and not columns.has(source.plays.level_id))
-    ):
+    if "purchases" in fitting and (telling or (source.plays.level_id and not columns.has(source.plays.level_id))):
         return "purchases"
     is_bare = bool(telling) and table.is_json and not columns.has(source.plays.level_id)
     if "purchases" in fitting or names.find("amount", titles) or is_bare:
@@ -152,8 +148,7 @@ def _canonical(rows: Rows) -> str:
     selected |= {
         "kind": "case when reason is not null then 'rejected' when section = 'plays' then 'play' "
         "when section = 'purchases' then 'purchase' else 'other' end",
-        "player_id": f"if(reason is null, coalesce({', '.join(found['player_id'])}), "
-        f"coalesce({', '.join(players)}))",
+        "player_id": f"if(reason is null, coalesce({', '.join(found['player_id'])}), coalesce({', '.join(players)}))",
         "reason": "reason",
         "raw_text": f"if(reason is null, null, {rows.raw_text})",
     }

@@ -111,9 +111,7 @@ def _walk(path: Path, folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 def _is_output(path: Path, folder: Path) -> bool:
     """Whether this project, or another that lies among the logs, wrote it."""
-    return path.name in _PROJECT_OUTPUTS and (
-        path.parent.resolve() == folder or (path.parent / "daf.toml").exists()
-    )
+    return path.name in _PROJECT_OUTPUTS and (path.parent.resolve() == folder or (path.parent / "daf.toml").exists())
 
 
 def _on_s3(url: str, role: str) -> Iterator[SourceFile]:

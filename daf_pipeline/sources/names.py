@@ -88,6 +88,4 @@ def suggests_purchases(file_name: str) -> bool:
 
 def suggests_other_log(stem: str) -> bool:
     """Whether a file is named after events that are neither plays nor purchases."""
-    return bool(
-        re.search(r"session|login|start|install|^ads?(?!v)|impression|error|crash|resource|design", stem)
-    )
+    return bool(re.search(r"session|login|start|install|^ads?(?!v)|impression|error|crash|resource|design", stem))

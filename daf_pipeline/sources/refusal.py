@@ -71,17 +71,13 @@ def _field_mend(field: Field, reason: str, value: str) -> str:
         return f'If that is a number, set `{section}.decimal_mark` to "," or ".".'
     if field.name == "is_win":
         return f"Add the word to `{section}.win_values` or `{section}.loss_values`."
-    return (
-        f"Check that `{section}.{field.name}` names the right column, or clean it with a `sql:` expression."
-    )
+    return f"Check that `{section}.{field.name}` names the right column, or clean it with a `sql:` expression."
 
 
 def unknown_table(table: Table, missing: dict[str, list[str]]) -> DafError:
     """For a file that fits no section of the settings. `missing` holds the columns that each one lacks."""
     titles = [title for title, _ in table.columns]
-    lines = [
-        f"{table.name} does not fit the settings. Its columns: {', '.join(map(repr, titles[:30]))[:600]}."
-    ]
+    lines = [f"{table.name} does not fit the settings. Its columns: {', '.join(map(repr, titles[:30]))[:600]}."]
     for section, columns in missing.items():
         nearest = difflib.get_close_matches(columns[0], titles, n=1, cutoff=0.5)
         hint = f" Is it now {nearest[0]!r}? A field can list both names." if nearest else ""

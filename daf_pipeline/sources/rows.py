@@ -65,9 +65,7 @@ class Field:
         if self.type == "time":
             return values.time(given, section.time_format, section.timezone or timezone)
         if self.type != "flag":  # What SQL computes has a point, whatever the file has.
-            return values.number(
-                given, None if self.specs[0].startswith(SQL_PREFIX) else section.decimal_mark
-            )
+            return values.number(given, None if self.specs[0].startswith(SQL_PREFIX) else section.decimal_mark)
         if self.name == "is_win" and isinstance(section, PlaySettings):
             return values.flag(given, section.win_values, section.loss_values)
         return values.flag(given)
@@ -120,8 +118,7 @@ def read_rows(
         for name, specs in mapped_fields(section).items()
     ]
     readings = [
-        f"if(section = '{field.section_name}', {field.read(timezone)}, null) as {field.column}"
-        for field in fields
+        f"if(section = '{field.section_name}', {field.read(timezone)}, null) as {field.column}" for field in fields
     ]
     reasons = [f"when section = '{name}' then {literal(reason)}" for name, reason in (refusals or {}).items()]
     for name in sections:

@@ -35,9 +35,7 @@ class TableSettings(_Section):
     def _known_formats(cls, formats: list[str]) -> list[str]:
         for name in formats:
             if "%" not in name and name not in ("iso", *EPOCH_FORMATS):
-                raise ValueError(
-                    f"{name!r} is neither a % pattern nor one of iso, {', '.join(EPOCH_FORMATS)}"
-                )
+                raise ValueError(f"{name!r} is neither a % pattern nor one of iso, {', '.join(EPOCH_FORMATS)}")
         return formats
 
     @field_validator("timezone")
@@ -121,9 +119,7 @@ class SourceSettings(_Section):
     )
     exclude: Texts = Field([], description="Names or globs of files to leave out.")
     encoding: str = Field("utf-8", description="The encoding of text files, such as `cp1252` or `utf-16`.")
-    optional_columns: Texts = Field(
-        [], description="Mapped columns that some files lack, such as older ones."
-    )
+    optional_columns: Texts = Field([], description="Mapped columns that some files lack, such as older ones.")
     max_rejected_share: float = Field(
         0.02, ge=0, le=1, description="A run stops when more of a file's rows than this are rejected."
     )

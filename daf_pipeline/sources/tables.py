@@ -59,14 +59,10 @@ class Table:
         if self.is_json:
             return "rtrim(line, chr(10))"
         if not self.layout:
-            pairs = [
-                f"{literal(name)}, {value.text}" for name, value in self.columns if value and name in used
-            ]
+            pairs = [f"{literal(name)}, {value.text}" for name, value in self.columns if value and name in used]
             return f"json_object('row', row_index + 1, {', '.join(pairs)})::varchar"
         delimiter = literal(self.layout.delimiter)
-        quoted = (
-            f"""if(regexp_matches(c, '["\n' || {delimiter} || ']'), '"' || replace(c, '"', '""') || '"', c)"""
-        )
+        quoted = f"""if(regexp_matches(c, '["\n' || {delimiter} || ']'), '"' || replace(c, '"', '""') || '"', c)"""
         cells = f"[coalesce({quoted}, '') for c in [{', '.join(self.layout.schema.names[:-1])}]]"
         return f"coalesce(malformed, array_to_string({cells}, {delimiter}))"
 
@@ -116,9 +112,7 @@ def open_tables(
     return list(tables.values())
 
 
-def _unpack(
-    file: SourceFile, scratch: Path, exclude: Sequence[str], is_sample: bool
-) -> list[tuple[str, Path]]:
+def _unpack(file: SourceFile, scratch: Path, exclude: Sequence[str], is_sample: bool) -> list[tuple[str, Path]]:
     """Local files to read, with the names that messages give them. No name from outside becomes a path."""
     folder = scratch / f"source-{uuid.uuid5(uuid.NAMESPACE_URL, file.location + file.stamp).hex}"
     path = Path(file.location)
@@ -195,8 +189,7 @@ def _open_parquet(connection: Connection, name: str, file: text.TextFile) -> Tab
         if rows > 3 * length:
             starts = (0, (rows - length) // 2, rows - length)
             relation = " union all ".join(
-                f"{relation} where file_row_number between {start} and {start + length - 1}"
-                for start in starts
+                f"{relation} where file_row_number between {start} and {start + length - 1}" for start in starts
             )
     types = enumerate(zip(found.columns, found.types, strict=True))
     return Table(name, f"({relation})", [(title, Value(f"cell_{n}", kind)) for n, (title, kind) in types])

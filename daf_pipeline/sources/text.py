@@ -152,9 +152,7 @@ def _parse_csv(block: str, layout: Layout) -> tuple[pa.Table, list[str]]:
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        pyarrow.csv.ParseOptions(
-            delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=keep_aside
-        ),
+        pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=keep_aside),
         pyarrow.csv.ConvertOptions(
             column_types=layout.schema, check_utf8=False, null_values=[""], strings_can_be_null=True
         ),

@@ -91,9 +91,7 @@ def number(value: Value, decimal_mark: str | None) -> str:
     if value.type.id in _NUMBERS:
         return f"{value.sql}::double"
     bare = f"trim(regexp_replace({value.text}, {literal(CURRENCY)}, ''))"
-    digits = (
-        f"regexp_replace({bare}, {literal(f'{_GAP}|[.]' if decimal_mark == ',' else f'{_GAP}|,')}, '', 'g')"
-    )
+    digits = f"regexp_replace({bare}, {literal(f'{_GAP}|[.]' if decimal_mark == ',' else f'{_GAP}|,')}, '', 'g')"
     spelled = f"regexp_full_match({bare}, {literal(number_pattern(decimal_mark))})"
     slow = f"if({spelled}, try_cast(replace({digits}, ',', '.') as double), null)"
     if decimal_mark == "," and value.type.id == "varchar":
@@ -140,9 +138,7 @@ def time(value: Value, formats: Sequence[str], zone: str) -> str:
     units = [unit for unit in EPOCH_FORMATS if unit in formats] if formats else list(EPOCH_FORMATS[1:])
     digits = f"replace({value.text}, ',', '.')" if "spreadsheet" in units else value.text
     # A spreadsheet saves a long number as 1.70929E+12, which is off by hours.
-    count = (
-        f"if({value.text} like '_.%E+__' and strlen({value.text}) <= 11, null, try_cast({digits} as double))"
-    )
+    count = f"if({value.text} like '_.%E+__' and strlen({value.text}) <= 11, null, try_cast({digits} as double))"
     count = number(value, None) if value.type.id in _NUMBERS else count
     readings = [_epoch(count, units, zone)] if units else []
     readings += [_by_pattern(value.text, pattern, zone) for pattern in formats if "%" in pattern]

@@ -71,9 +71,7 @@ def on_a_sample(fit_predict: FitPredict, rows_per_outcome: int) -> FitPredict:
 
     def sampled(train: np.ndarray, labels: np.ndarray, test: np.ndarray) -> np.ndarray:
         order = np.random.default_rng(0).permutation(len(labels))
-        rows = np.concatenate(
-            [order[labels[order] == outcome][:rows_per_outcome] for outcome in (False, True)]
-        )
+        rows = np.concatenate([order[labels[order] == outcome][:rows_per_outcome] for outcome in (False, True)])
         return fit_predict(train[rows], labels[rows], test)
 
     return sampled

@@ -46,9 +46,7 @@ def run(days: PlayerDays, models: Collection[str], track: Track) -> Iterator[Res
         rows, classifier = protocols[protocol], classifiers[name]
         inputs = partial(days.sequences if classifier.reads_sequences else days.features, rows, group)
         fit_predict = on_a_sample(classifier.fit_predict, TRAINING_ROWS_PER_OUTCOME)
-        predictions[protocol, name, group] = held_out_predictions(
-            fit_predict, inputs, rows.labels, rows.folds
-        )
+        predictions[protocol, name, group] = held_out_predictions(fit_predict, inputs, rows.labels, rows.folds)
 
     yield compare_models(protocols, predictions)
     # The paper draws Figure 5 for GBDT, which is last in its table.
@@ -62,9 +60,7 @@ def compare_models(protocols: dict[str, Rows], predictions: Predictions) -> Resu
     for protocol, name in dict.fromkeys(key[:2] for key in predictions):
         rows = protocols[protocol]
         by_group = {group: predictions[protocol, name, group] for group in GROUPS}
-        records += _score_groups(
-            rows.labels, by_group, rows.folds, protocol=protocol, model=CLASSIFIERS[name].title
-        )
+        records += _score_groups(rows.labels, by_group, rows.folds, protocol=protocol, model=CLASSIFIERS[name].title)
     labels = protocols[AS_OF].labels
     notes = [
         f"As of a day: {labels.size:,} days on which a player played, {labels.mean():.1%} of them followed "
@@ -105,9 +101,7 @@ def compare_phases(protocols: dict[str, Rows], predictions: Predictions, name: s
             records += _score_groups(labels, by_group, folds, protocol=protocol, phase=phase)
     if not records:
         return None
-    note = (
-        f"{CLASSIFIERS[name].title}, on players of known tenure. A phase with too few churners is left out."
-    )
+    note = f"{CLASSIFIERS[name].title}, on players of known tenure. A phase with too few churners is left out."
     title = "Churn by tenure phase (Li et al., Figure 5)"
     draw = partial(plots.feature_groups, category="phase")
     return Result("phases", title, pl.DataFrame(records), note, _shown(records, "phase", {}), draw)
@@ -141,9 +135,7 @@ def _shown(records: list[dict[str, Any]], category: str, other_metrics: dict[str
         )
         if record["protocol"] == AS_OF:
             line["AUC"] = with_interval(record, "auc") + _stars(record, "auc")
-            line |= {
-                label: f"{record[name]:.3f}{_stars(record, name)}" for name, label in other_metrics.items()
-            }
+            line |= {label: f"{record[name]:.3f}{_stars(record, name)}" for name, label in other_metrics.items()}
         else:
             line["Paper's window"] = f"{record['auc']:.3f}{_stars(record, 'auc')}"
     return pl.DataFrame(list(lines.values()))

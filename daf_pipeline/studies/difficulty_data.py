@@ -139,12 +139,8 @@ def _player_numbers(rows: pl.DataFrame) -> np.ndarray:
 def window_ends(labels: pl.DataFrame, last_tenure_day: int) -> pl.DataFrame:
     """The paper's one row per player: the day they left if the window holds it, or else its last day."""
     has_left = pl.col("is_churn") & (pl.col("days_since_last_play") == 0)
-    ends = labels.filter(
-        pl.col("tenure_day") <= last_tenure_day, has_left | (pl.col("tenure_day") == last_tenure_day)
-    )
-    return (
-        ends.sort(KEY).unique("player_id", keep="first", maintain_order=True).select(*KEY, is_churn=has_left)
-    )
+    ends = labels.filter(pl.col("tenure_day") <= last_tenure_day, has_left | (pl.col("tenure_day") == last_tenure_day))
+    return ends.sort(KEY).unique("player_id", keep="first", maintain_order=True).select(*KEY, is_churn=has_left)
 
 
 def _whole_window_ends(work: Workspace, players: Slice, labels: pl.DataFrame) -> pl.DataFrame:

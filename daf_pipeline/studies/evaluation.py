@@ -75,15 +75,11 @@ def held_out_predictions(
     return probabilities
 
 
-def fold_scores(
-    metric: Metric, labels: np.ndarray, probabilities: np.ndarray, folds: np.ndarray
-) -> np.ndarray:
+def fold_scores(metric: Metric, labels: np.ndarray, probabilities: np.ndarray, folds: np.ndarray) -> np.ndarray:
     return np.array([metric(labels[folds == fold], probabilities[folds == fold]) for fold in _tested(folds)])
 
 
-def cross_validated_auc(
-    fit_predict: FitPredict, inputs: np.ndarray, labels: np.ndarray, folds: np.ndarray
-) -> Estimate:
+def cross_validated_auc(fit_predict: FitPredict, inputs: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> Estimate:
     probabilities = held_out_predictions(fit_predict, inputs, labels, folds)
     return fold_mean(fold_scores(auc, labels, probabilities, folds))
 

@@ -100,7 +100,5 @@ def _batches(rows: int, epochs: int) -> list[torch.Tensor]:
     """The row numbers of each training step."""
     generator = torch.Generator().manual_seed(0)
     per_epoch = -(-rows // BATCH_ROWS)
-    shuffles = [
-        torch.randperm(rows, generator=generator) for _ in range(max(epochs, FEWEST_STEPS // per_epoch))
-    ]
+    shuffles = [torch.randperm(rows, generator=generator) for _ in range(max(epochs, FEWEST_STEPS // per_epoch))]
     return [batch for shuffle in shuffles for batch in shuffle.tensor_split(per_epoch)]

@@ -37,14 +37,10 @@ LONGEST_FRAMED_DAYS = 30
 def load(work: Workspace, experiments: Collection[str]) -> NewPlayers:
     least = GRID_DAYS if "periods" in experiments else 0
     settings = work.settings
-    return NewPlayers(
-        work, max(settings.observation_period_days, least), max(settings.churn_period_days, least)
-    )
+    return NewPlayers(work, max(settings.observation_period_days, least), max(settings.churn_period_days, least))
 
 
-def run(
-    players: NewPlayers, experiments: Collection[str], models: Collection[str], track: Track
-) -> Iterator[Result]:
+def run(players: NewPlayers, experiments: Collection[str], models: Collection[str], track: Track) -> Iterator[Result]:
     """Yields the result of each experiment named: `models`, `features`, `subsets` or `periods`."""
     classifiers = pick(models, MODELS)
     observation_days, churn_days = (
@@ -83,9 +79,7 @@ def compare_models(
         if classifier.reads_sequences:
             assert frames is not None
             inputs = frames
-        validation = cross_validated_auc(
-            classifier.fit_predict, inputs[is_training], training.labels, training.folds()
-        )
+        validation = cross_validated_auc(classifier.fit_predict, inputs[is_training], training.labels, training.folds())
         test = _test_auc(classifier.fit_predict, inputs, sample)
         rows.append(
             {"model": classifier.title}
@@ -140,9 +134,7 @@ def rank_features(sample: Sample, track: Track) -> Result:
         f"Ranked by the mean of five ranks: correlation with churn, the {FOLDS}-fold AUC of three models "
         "on the feature alone, and its share of the gain in gradient boosting on all features."
     )
-    return Result(
-        "features", "Single features (Kim et al., Table 7)", table, note, shown, plots.single_features
-    )
+    return Result("features", "Single features (Kim et al., Table 7)", table, note, shown, plots.single_features)
 
 
 def search_subsets(sample: Sample, track: Track) -> Result:
@@ -182,15 +174,11 @@ def search_subsets(sample: Sample, track: Track) -> Result:
 
 def vary_periods(players: NewPlayers, track: Track, longest_days: int = GRID_DAYS) -> Result:
     rows = []
-    for observation_days, churn_days in track(
-        list(product(range(1, longest_days + 1), repeat=2)), "Figure 6"
-    ):
+    for observation_days, churn_days in track(list(product(range(1, longest_days + 1), repeat=2)), "Figure 6"):
         sample = players.sample(observation_days, churn_days)
         labels = sample.labels
         if has_both_outcomes(sample.players, labels):
-            estimate = cross_validated_auc(
-                quick_boosted_trees, sample.paper_features(), labels, sample.folds()
-            )
+            estimate = cross_validated_auc(quick_boosted_trees, sample.paper_features(), labels, sample.folds())
             rows.append(
                 {"observation_days": observation_days, "churn_days": churn_days}
                 | {"player_count": len(labels), "churn_rate": labels.mean()}

@@ -44,9 +44,7 @@ def period_grid(figure: Figure, table: pl.DataFrame) -> None:
     grid[rows - 1, columns - 1] = table["auc"].to_numpy()
     axes = figure.subplots()
     extent = (0.5, columns.max() + 0.5, 0.5, rows.max() + 0.5)
-    figure.colorbar(
-        axes.imshow(grid, origin="lower", extent=extent, aspect="auto"), label="AUC over 10 folds"
-    )
+    figure.colorbar(axes.imshow(grid, origin="lower", extent=extent, aspect="auto"), label="AUC over 10 folds")
     axes.set(xlabel="Churn period (days)", ylabel="Observation period (days)")
 
 
@@ -64,9 +62,7 @@ def feature_groups(figure: Figure, table: pl.DataFrame, category: str) -> None:
                 "label": group["features"][0],
             }
             axes.errorbar(places, group["auc"], yerr=_margins(group, "auc"), **style)
-        axes.set_xticks(
-            range(len(names)), names, **({"rotation": 30, "ha": "right"} if len(names) > 3 else {})
-        )
+        axes.set_xticks(range(len(names)), names, **({"rotation": 30, "ha": "right"} if len(names) > 3 else {}))
         axes.set(title=rows["protocol"][0], xlim=(-0.5, len(names) - 0.5))
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("AUC over 5 folds, with its 95% interval")

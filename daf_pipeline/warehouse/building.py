@@ -40,9 +40,7 @@ def dirty_cohorts(work: Workspace, slices: Sequence[Slice]) -> list[str]:
     if not slices:
         return []
     reach = timedelta(work.settings.eligible_days - 1)
-    days = (
-        work.select("player_days", replace(rows, first=rows.first and rows.first - reach)) for rows in slices
-    )
+    days = (work.select("player_days", replace(rows, first=rows.first and rows.first - reach)) for rows in slices)
     cohorts = work.frame(
         f"""
         select cohort from ({work.select("player_cohorts")})

@@ -80,9 +80,7 @@ def catalog() -> dict[str, Model]:
             raise DafError(f"The model `{model.name}` refers to `{unknown.pop()}`, which has no YAML file.")
     order = list(TopologicalSorter({name: model.parents for name, model in models.items()}).static_order())
     for name in order:
-        inherited = {
-            key: it for other in models[name].columns_from for key, it in models[other].columns.items()
-        }
+        inherited = {key: it for other in models[name].columns_from for key, it in models[other].columns.items()}
         models[name].columns = inherited | models[name].columns
     return {name: models[name] for name in order}
 

@@ -61,9 +61,7 @@ def _over_their_limit(measurements: list[tuple[float, float]]) -> set[int]:
     )
     source = gx.get_context(project_config=config, mode="ephemeral").data_sources.add_pandas("measurements")
     result = source.read_dataframe(pd.DataFrame(measurements, columns=["value", "limit"])).validate(
-        gx.expectations.ExpectColumnPairValuesAToBeGreaterThanB(
-            column_A="limit", column_B="value", or_equal=True
-        ),
+        gx.expectations.ExpectColumnPairValuesAToBeGreaterThanB(column_A="limit", column_B="value", or_equal=True),
         result_format="COMPLETE",
     )
     return set(result.result["unexpected_index_list"])
@@ -79,9 +77,7 @@ def table_checks() -> list[Check]:
             _unaccounted_rows,
         ),
         Check("daily_covariates", "holds_every_play", "Its plays add up to those in the log.", _lost_plays),
-        Check(
-            "churn_scores", "covers_eligible_players", "Every eligible player has a score.", _unscored_players
-        ),
+        Check("churn_scores", "covers_eligible_players", "Every eligible player has a score.", _unscored_players),
         Check(
             "feed_days",
             "feed_is_sound",
@@ -117,9 +113,7 @@ def _violations(model: Model) -> dict[str, str]:
     for name, column in model.columns.items():
         if column.required:
             rules[f"no `{name}`"] = (
-                f"{name} is null or {name} in ('nan'::double)"
-                if column.type == "double"
-                else f"{name} is null"
+                f"{name} is null or {name} in ('nan'::double)" if column.type == "double" else f"{name} is null"
             )
         if column.min is not None:
             rules[f"`{name}` below {column.min:g}"] = f"{name} < {column.min}"
@@ -133,9 +127,7 @@ def _violations(model: Model) -> dict[str, str]:
 def _invalid_values(model: Model, work: Workspace) -> list[Measurement]:
     rules = _violations(model)
     counts = ", ".join(f"count(nullif({broken}, false))" for broken in rules.values())
-    row = work.connection.execute(
-        f"select {counts} from ({work.select(model.name, _recomputed(work, model.name))})"
-    )
+    row = work.connection.execute(f"select {counts} from ({work.select(model.name, _recomputed(work, model.name))})")
     return [
         Measurement(count, 0, f"{count:,} rows have {rule}.")
         for rule, count in zip(rules, row.fetchall()[0], strict=True)
@@ -144,9 +136,7 @@ def _invalid_values(model: Model, work: Workspace) -> list[Measurement]:
 
 def _repeated_keys(model: Model, work: Workspace) -> list[Measurement]:
     rows, grain = work.select(model.name, _recomputed(work, model.name)), ", ".join(model.grain)
-    count = work.value(
-        f"select count(*) from (select {grain} from ({rows}) group by all having count(*) > 1)"
-    )
+    count = work.value(f"select count(*) from (select {grain} from ({rows}) group by all having count(*) > 1)")
     return [Measurement(count, 0, f"{count:,} values of ({grain}) have more than one row.")]
 
 
@@ -155,22 +145,16 @@ def _unaccounted_rows(work: Workspace) -> list[Measurement]:
         f"""select coalesce(sum(row_count - duplicate_count - other_event_count - removed_count), 0)
         from ({work.select("source_files")})"""
     )
-    stored = sum(
-        work.store.table(name).snapshot.rows for name in ("raw_plays", "raw_purchases", "raw_rejections")
-    )
+    stored = sum(work.store.table(name).snapshot.rows for name in ("raw_plays", "raw_purchases", "raw_rejections"))
     return [
-        Measurement(
-            abs(stored - expected), 0, f"{stored:,} rows are stored, but the files account for {expected:,}."
-        )
+        Measurement(abs(stored - expected), 0, f"{stored:,} rows are stored, but the files account for {expected:,}.")
     ]
 
 
 def _lost_plays(work: Workspace) -> list[Measurement]:
     days = Slice(_recomputed(work, "daily_covariates").first, work.plan.watermark)
     logged = work.value(f"select count(*) from ({work.select('plays', days)})")
-    counted = work.value(
-        f"select coalesce(sum(play_count), 0) from ({work.select('daily_covariates', days)})"
-    )
+    counted = work.value(f"select coalesce(sum(play_count), 0) from ({work.select('daily_covariates', days)})")
     return [
         Measurement(
             abs(logged - counted),
@@ -182,10 +166,7 @@ def _lost_plays(work: Workspace) -> list[Measurement]:
 
 def _unscored_players(work: Workspace) -> list[Measurement]:
     day = work.plan.watermark
-    if (
-        work.value(f"select plan_number from ({work.select('scored_days', Slice(day, day))})")
-        != work.plan.number
-    ):
+    if work.value(f"select plan_number from ({work.select('scored_days', Slice(day, day))})") != work.plan.number:
         return []
     week = Slice(day - timedelta(work.settings.eligible_days - 1), day)
     count = work.value(
@@ -208,5 +189,7 @@ def _faulty_days(work: Workspace) -> list[Measurement]:
         for day in faults.tail(MOST_DAYS_NAMED).to_dicts()
     )
     more = f" and {faults.height - MOST_DAYS_NAMED} earlier days" if faults.height > MOST_DAYS_NAMED else ""
-    advice = "They give no labels until their data arrives. To settle one, list it in `accepted_days` or `excluded_days`."
+    advice = (
+        "They give no labels until their data arrives. To settle one, list it in `accepted_days` or `excluded_days`."
+    )
     return [Measurement(faults.height, 0, f"The feed looks faulty on {named}{more}. {advice}")]

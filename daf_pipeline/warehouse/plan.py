@@ -61,12 +61,12 @@ class Plan(BaseModel):
 
     def stall(self) -> str | None:
         """What to tell the operator if the watermark has stood still for too long."""
-        days = (
-            (datetime.now(UTC) - self.advanced_at).days if self.advanced_at and not self.request.as_of else 0
-        )
+        days = (datetime.now(UTC) - self.advanced_at).days if self.advanced_at and not self.request.as_of else 0
         if days < STALLED_AFTER_DAYS:
             return None
-        return f"The feed has stalled: no day after {self.watermark} has arrived whole in {days} days. Scores wait for it."
+        return (
+            f"The feed has stalled: no day after {self.watermark} has arrived whole in {days} days. Scores wait for it."
+        )
 
     def template_facts(self) -> dict[str, Any]:
         return {**dict(self.facts), "watermark": self.watermark}

@@ -16,9 +16,7 @@ CURRENT = "current.json"
 def read_manifest(folder: Path) -> dict[str, Any] | None:
     """The current version: its name, the SQL of its views, and the data files behind them."""
     try:
-        manifest: dict[str, Any] = json.loads(
-            (folder / PUBLISHED_FOLDER / CURRENT).read_text(encoding="utf-8")
-        )
+        manifest: dict[str, Any] = json.loads((folder / PUBLISHED_FOLDER / CURRENT).read_text(encoding="utf-8"))
     except FileNotFoundError:
         return None
     require_known_format(manifest["format_version"])
@@ -30,9 +28,7 @@ def open_published(folder: Path | str = ".") -> Connection:
     folder = Path(folder).resolve()
     manifest = read_manifest(folder)
     if manifest is None:
-        raise DafError(
-            f"Nothing is published in {folder}. Go to the project's folder, or start with `daf run`."
-        )
+        raise DafError(f"Nothing is published in {folder}. Go to the project's folder, or start with `daf run`.")
     then, now = (file_list([Path(root) / "store"])[1:-2] for root in (manifest["folder"], folder))
     connection = connect()
     connection.execute(manifest["views"].replace(then, now))

@@ -30,9 +30,7 @@ def publish(work: Workspace) -> None:
         if model.is_derived and not is_built(work.store, name, work.plan):
             raise DafError(f"`{name}` is not up to date, so nothing was published. Materialize it first.")
     require_passed_checks(work)
-    work.store.write(
-        "publication", Publication(plan=work.plan, tables=work.store.snapshots(work.store.table_names()))
-    )
+    work.store.write("publication", Publication(plan=work.plan, tables=work.store.snapshots(work.store.table_names())))
     expose(work.project)
     remove_old_versions(work.project)
 
@@ -66,9 +64,7 @@ def expose(project: Project) -> None:
     if publication is None:
         return
     plan = publication.plan
-    tables = publication.tables | store.snapshots(
-        name for name, it in catalog().items() if it.build == "command"
-    )
+    tables = publication.tables | store.snapshots(name for name, it in catalog().items() if it.build == "command")
     files: dict[str, list[str]] = {}
 
     def scan(model: Model, first: date | None, last: date | None) -> str:
@@ -110,9 +106,7 @@ def _swap_in(project: Project, manifest: dict[str, object]) -> None:
     database = folder / f"{manifest['name']}.duckdb"
     with project.scratch() as scratch:
         # The old storage version lets older DuckDB clients open the file.
-        with duckdb.connect(
-            scratch / WAREHOUSE_FILE, config={"storage_compatibility_version": "v1.0.0"}
-        ) as draft:
+        with duckdb.connect(scratch / WAREHOUSE_FILE, config={"storage_compatibility_version": "v1.0.0"}) as draft:
             draft.execute(f"begin; {manifest['views']}; commit; checkpoint")
         write_atomically(database.with_suffix(".json"), json.dumps(manifest))
         (scratch / WAREHOUSE_FILE).replace(database)
@@ -127,14 +121,12 @@ def remove_old_versions(project: Project, keep_seconds: float = KEEP_SECONDS) ->
     """Deletes the versions that were replaced long enough ago, and every data file that nothing needs."""
     folder = project.folder / PUBLISHED_FOLDER
     manifests = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("[0-9]*.json"))]
-    kept = [
-        old for old, new in pairwise(manifests) if time.time() - new["published_at"] < keep_seconds
-    ] + manifests[-1:]
+    kept = [old for old, new in pairwise(manifests) if time.time() - new["published_at"] < keep_seconds] + manifests[
+        -1:
+    ]
     names = {manifest["name"] for manifest in kept}
     for path in [*folder.glob("[0-9]*"), *folder.glob(".*.draft")]:
         if path.name.partition(".")[0] not in names:
             path.unlink()
     for table in project.store.table_names():
-        project.store.table(table).sweep(
-            {name for manifest in kept for name in manifest["files"].get(table, [])}
-        )
+        project.store.table(table).sweep({name for manifest in kept for name in manifest["files"].get(table, [])})

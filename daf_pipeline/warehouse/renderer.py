@@ -79,12 +79,8 @@ class Renderer:
         """The slice of a model, worked out from its parents even if it is stored."""
         model = catalog()[name]
 
-        def ref(
-            parent: str, days_back: int | None = None, days_ahead: int = 0, same: Sequence[str] = ()
-        ) -> str:
-            needed = Slice(
-                None, _shifted(rows.last, days_ahead), rows.players if model.is_per_player else None
-            )
+        def ref(parent: str, days_back: int | None = None, days_ahead: int = 0, same: Sequence[str] = ()) -> str:
+            needed = Slice(None, _shifted(rows.last, days_ahead), rows.players if model.is_per_player else None)
             if days_back is not None:
                 needed = replace(needed, first=_shifted(rows.first, -days_back))
             elif rows.first and same:
@@ -120,9 +116,7 @@ class Renderer:
     def _game_time(self, instant: str) -> str:
         """The same, shifted so that the game's day begins at midnight."""
         hours = self._settings.day_start_hour
-        return (
-            f"({self._local_time(instant)} - interval {hours} hour)" if hours else self._local_time(instant)
-        )
+        return f"({self._local_time(instant)} - interval {hours} hour)" if hours else self._local_time(instant)
 
 
 @cache

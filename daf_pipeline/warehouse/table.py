@@ -45,9 +45,7 @@ class DataFile(BaseModel):
     last_day: date | None = None
 
     def overlaps(self, first: date | None, last: date | None) -> bool:
-        return (first or date.min) <= (self.last_day or date.max) and (last or date.max) >= (
-            self.first_day or date.min
-        )
+        return (first or date.min) <= (self.last_day or date.max) and (last or date.max) >= (self.first_day or date.min)
 
 
 class Snapshot(BaseModel):
@@ -65,9 +63,7 @@ def select_files(paths: Sequence[Path | str], columns: Mapping[str, str], pseudo
     """A select of these columns, or else all, from Parquet files. With no file it still has the columns."""
     if paths:
         names = ", ".join(map(identifier, columns)) or "*"
-        return (
-            f"select {names}{pseudo_columns} from read_parquet({file_list(paths)}, hive_partitioning = false)"
-        )
+        return f"select {names}{pseudo_columns} from read_parquet({file_list(paths)}, hive_partitioning = false)"
     nulls = ", ".join(f"null::{kind} as {identifier(name)}" for name, kind in columns.items())
     return f"select {nulls} where false"
 
@@ -142,22 +138,16 @@ class Table:
     def select(self, files: Iterable[DataFile]) -> str:
         return select_files([self.path(file) for file in files], self.snapshot.columns)
 
-    def stage(
-        self, connection: Connection, select: str, scratch: Path, span_days: int | None = None
-    ) -> Snapshot:
+    def stage(self, connection: Connection, select: str, scratch: Path, span_days: int | None = None) -> Snapshot:
         """Writes rows as files that are not yet part of the table, so any worker may do it."""
         columns = storable_columns(connection, select)
-        casts = ", ".join(
-            f"{identifier(name)}::{kind} as {identifier(name)}" for name, kind in columns.items()
-        )
+        casts = ", ".join(f"{identifier(name)}::{kind} as {identifier(name)}" for name, kind in columns.items())
         options = "format parquet, return_stats"
         if self.date_column and span_days:
             casts += f", {span_of(self.date_column, span_days)} as _span"
             options += ", partition_by (_span)"
         target = literal(scratch / uuid.uuid4().hex)
-        written = connection.execute(
-            f"copy (select {casts} from ({select})) to {target} ({options})"
-        ).fetchall()
+        written = connection.execute(f"copy (select {casts} from ({select})) to {target} ({options})").fetchall()
         return Snapshot(columns=columns, files=[self.adopt(file) for file in written if file[1]])
 
     def adopt(self, written: tuple[Any, ...]) -> DataFile:
@@ -171,13 +161,14 @@ class Table:
     def restore(self, target: Snapshot) -> None:
         """Makes `target` the table's content, in one commit."""
         from deltalake import Field, Schema
+        from deltalake.schema import PrimitiveType
         from deltalake.transaction import RemoveAction, create_table_with_add_actions
 
         present, wanted = set(self.snapshot.files), set(target.files)
         has_same_columns = list(target.columns.items()) == list(self.snapshot.columns.items())
         if has_same_columns and present == wanted:
             return
-        schema = Schema([Field(name, DELTA_TYPES[kind]) for name, kind in target.columns.items()])
+        schema = Schema([Field(name, PrimitiveType(DELTA_TYPES[kind])) for name, kind in target.columns.items()])
         if self._delta is None:
             create_table_with_add_actions(
                 self._files.uri(self._folder),
@@ -210,9 +201,7 @@ class Table:
             actions.append(AddAction(file.name, file.size, {}, now, True, json.dumps(statistics)))
         return actions
 
-    def without(
-        self, connection: Connection, files: Iterable[DataFile], doomed: str, scratch: Path
-    ) -> list[DataFile]:
+    def without(self, connection: Connection, files: Iterable[DataFile], doomed: str, scratch: Path) -> list[DataFile]:
         """These files less the rows that meet the SQL condition. Only files with such rows are rewritten."""
         by_path = {str(self.path(file)): file for file in files}
         if not by_path:

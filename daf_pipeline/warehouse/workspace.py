@@ -62,9 +62,7 @@ class Workspace:
             rows = self.keep("_staged", rows) if rows.height else select_files([], declared_types(model))
         if model.sql is None:
             types = declared_types(model).items()
-            casts = ", ".join(
-                f"{identifier(column)}::{kind} as {identifier(column)}" for column, kind in types
-            )
+            casts = ", ".join(f"{identifier(column)}::{kind} as {identifier(column)}" for column, kind in types)
             rows = f"select {casts} from ({rows})"
         return self.store.table(name).stage(self.connection, rows, self.scratch, self.plan.span_days)
 

@@ -35,9 +35,7 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
         aws = stack.enter_context(services.s3())
         database, broker = stack.enter_context(services.postgres()), stack.enter_context(services.redis())
-        environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "DAF_"))
-        }
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "DAF_"))}
         environment |= aws | {
             "DAF_DAGSTER_URL": database,
             "DAF_POSTGRES_URL": database,
@@ -57,9 +55,7 @@ def cluster(tmp_path_factory):
             fs.copy_files(str(file), f"{services.BUCKET}/log/{file.name}", destination_filesystem=s3)
         local.daf("init", "log", "--set", "cohort_grain=week")
         settings = (local.folder / "daf.toml").read_text()
-        (spread.folder / "daf.toml").write_text(
-            settings.replace('["log"]', f'["s3://{services.BUCKET}/log"]')
-        )
+        (spread.folder / "daf.toml").write_text(settings.replace('["log"]', f'["s3://{services.BUCKET}/log"]'))
         spread.configure(workers=2, store_url=f"s3://{STORE}", postgres_table="scores")
 
         def start(*arguments, **variables):
@@ -68,9 +64,7 @@ def cluster(tmp_path_factory):
 
         def finish(command, exit_code=0):
             code = command.wait(timeout=300)
-            assert code == exit_code, "\n".join(
-                path.read_text() for path in root.glob("**/*log") if path.is_file()
-            )
+            assert code == exit_code, "\n".join(path.read_text() for path in root.glob("**/*log") if path.is_file())
 
         for folder in workers:
             services.wait_until(lambda folder=folder: "ready." in (folder / "log").read_text(), "the workers")
@@ -121,9 +115,7 @@ def test_both_workers_do_cohort_work_and_the_tables_equal_a_local_runs(cluster):
         assert steps and all(key.partition(".")[2].startswith("compute_") for key in steps)
     assert_same_tables(cluster)
     assert cluster.local.value("select kind from models") == "lightgbm"
-    assert any(
-        path.startswith(f"{STORE}/tables/churn_scores/_delta_log/") for path in stored_objects(cluster)
-    )
+    assert any(path.startswith(f"{STORE}/tables/churn_scores/_delta_log/") for path in stored_objects(cluster))
     assert not list(cluster.spread.folder.glob("store/**/*.json"))
 
 
@@ -143,9 +135,7 @@ def test_a_cohort_chosen_in_dagster_is_rebuilt_on_a_worker(cluster):
 
 def test_idle_workers_keep_no_data(cluster):
     for folder in cluster.workers:
-        services.wait_until(
-            lambda folder=folder: not (folder / ".daf-worker/cache").exists(), "an empty cache"
-        )
+        services.wait_until(lambda folder=folder: not (folder / ".daf-worker/cache").exists(), "an empty cache")
 
 
 def test_a_worker_killed_in_the_middle_of_a_step_changes_nothing(cluster):

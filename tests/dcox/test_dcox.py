@@ -75,15 +75,11 @@ def test_derivatives_and_optimum_agree_with_autograd_on_the_textbook_formula():
     gradient, hessian = likelihood.derivatives(b)
     assert likelihood.loss(likelihood.scores(b)) == pytest.approx(float(loss(b)))
     torch.testing.assert_close(gradient, torch.func.grad(loss)(b))
-    torch.testing.assert_close(
-        torch.block_diag(*hessian), torch.autograd.functional.hessian(loss, b).view(9, 9)
-    )
+    torch.testing.assert_close(torch.block_diag(*hessian), torch.autograd.functional.hessian(loss, b).view(9, 9))
     torch.testing.assert_close(likelihood.cluster_gradients(b, torch.arange(80) % 7, 7).sum(2), gradient)
 
     best = torch.tensor(optimize(likelihood, np.arange(80), smoothing=5, ridge=2).coefficients)
-    slope = torch.func.grad(lambda b: loss(b) + 2.5 * b.diff(dim=0).square().sum() + b.square().sum() / 3)(
-        best
-    )
+    slope = torch.func.grad(lambda b: loss(b) + 2.5 * b.diff(dim=0).square().sum() + b.square().sum() / 3)(best)
     assert slope.abs().max() < 1e-7
 
 
@@ -107,8 +103,7 @@ def test_standard_errors_match_the_spread_over_repeated_samples(controls):
 def test_copies_of_a_group_add_no_certainty():
     data = rows(1500, rate=0.05)
     once, fourfold = (
-        DCoxTime(4, 8, np.inf, 0).fit(*(np.repeat(column, copies, axis=0) for column in data))
-        for copies in (1, 4)
+        DCoxTime(4, 8, np.inf, 0).fit(*(np.repeat(column, copies, axis=0) for column in data)) for copies in (1, 4)
     )
     np.testing.assert_allclose(fourfold.ddi_se_, once.ddi_se_, rtol=0.03)
 
@@ -138,9 +133,7 @@ CELLS = st.sampled_from([0.0, 1.0, -3.5, 1e9, np.nan, np.inf])
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.lists(
-        st.tuples(
-            st.tuples(CELLS, CELLS), st.integers(0, 3), st.integers(0, 6), st.booleans(), st.text("ab")
-        ),
+        st.tuples(st.tuples(CELLS, CELLS), st.integers(0, 3), st.integers(0, 6), st.booleans(), st.text("ab")),
         min_size=1,
         max_size=25,
     )

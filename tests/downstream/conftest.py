@@ -25,10 +25,7 @@ def examples():
 
     def find(page, language):
         sections = (DOCS / page).read_text(encoding="utf-8").split("\n## ")[1:]
-        blocks = {
-            text.partition("\n")[0]: re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
-            for text in sections
-        }
+        blocks = {text.partition("\n")[0]: re.findall(f"```{language}\n(.*?)```", text, re.DOTALL) for text in sections}
         return {heading: found for heading, found in blocks.items() if found}
 
     return find

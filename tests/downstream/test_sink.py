@@ -137,9 +137,7 @@ def test_a_sync_that_fails_on_its_last_day_changes_nothing(game, server):
 
 def test_unpublished_scores_are_not_sent(game, server):
     with open_workspace(Project(game.folder)) as work:
-        work.write(
-            "churn_scores", f"select * replace (0 as churn_probability) from ({work.select('churn_scores')})"
-        )
+        work.write("churn_scores", f"select * replace (0 as churn_probability) from ({work.select('churn_scores')})")
     sync(game)
     assert_mirrored(server, game)
 
@@ -159,9 +157,7 @@ def test_forget_reaches_the_server_at_once_or_on_the_next_sync(game, server, url
 
 
 def test_a_table_with_rows_from_elsewhere_is_left_alone(game, server):
-    server.execute(
-        "create table live.scores as select date '2020-03-30' as score_date, 'theirs' as player_id"
-    )
+    server.execute("create table live.scores as select date '2020-03-30' as score_date, 'theirs' as player_id")
     with pytest.raises(DafError, match="did not write"):
         sync(game)
     assert held(server) == {(LAST_DAY, "theirs")}

@@ -55,9 +55,7 @@ def test_planted_levels_rank_first_over_seeds(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("effect", ["none", "both"])
 def test_false_flags_stay_within_the_stated_rate(tmp_path, effect):
-    games = [
-        simulated(tmp_path / str(seed), players=2000, seed=seed, effect=effect)[0] for seed in range(10, 20)
-    ]
+    games = [simulated(tmp_path / str(seed), players=2000, seed=seed, effect=effect)[0] for seed in range(10, 20)]
     print(effect, [flagged(it) for it in games], sum(it["verdict"].count() for it in games), "levels judged")
     # With nothing planted every flag is false, so the rate is the share of games that have one.
     assert sum(bool(flagged(it)) for it in games) <= stats.binom.ppf(0.95, len(games), FALSE_DISCOVERY_RATE)
@@ -69,9 +67,7 @@ def test_the_error_rates_hold_at_the_edge_of_what_is_tolerated():
     stops = random.integers(5, 3000, 300).astype(float)
     chance = 1.25 * 0.1 / (0.9 + 1.25 * 0.1)
     for _ in range(300):
-        found = excess_departures(
-            stops, random.binomial(stops.astype(int), chance).astype(float), 0.1 * stops
-        )
+        found = excess_departures(stops, random.binomial(stops.astype(int), chance).astype(float), 0.1 * stops)
         false_games += found.q_value.min() <= FALSE_DISCOVERY_RATE
         truth = stops * (chance - 0.1)
         covered.append(np.mean((found.excess_lower <= truth) & (truth <= found.excess_upper)))
@@ -128,9 +124,7 @@ def test_a_jump_is_dated_and_a_new_version_starts_afresh(game):
     write_plays(game, "plays.csv", updated_game())
     levels = hotspots(game, "2024-01-30")
     columns = "level_id jump_date challenge_before_jump challenge_after_jump level_version player_count"
-    assert levels.drop_nulls("jump_date").select(columns.split()).rows() == [
-        ("2", date(2024, 1, 21), 2, 6, "b", 100)
-    ]
+    assert levels.drop_nulls("jump_date").select(columns.split()).rows() == [("2", date(2024, 1, 21), 2, 6, "b", 100)]
 
 
 def test_increments_equal_a_rebuild(game, tmp_path):
@@ -177,7 +171,5 @@ def test_running_out_of_content_is_the_reason_until_there_is_more(game):
     write_plays(game, "plays.csv", plays + attempts("d", 1, (1, 1, False)) + attempts("a", 2, (3, 1, False)))
     game.daf("run", "--as-of", "2024-01-01")
     game.daf("run", "--as-of", "2024-01-03")
-    found = game.query(
-        "select day(score_date), player_id from churn_scores where driver_1 = 'out of content'"
-    )
+    found = game.query("select day(score_date), player_id from churn_scores where driver_1 = 'out of content'")
     assert sorted(found.rows()) == [(day, player) for day in (1, 2) for player in "abc"]

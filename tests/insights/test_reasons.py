@@ -119,9 +119,7 @@ def test_a_planted_cause_is_the_top_reason_of_the_players_it_hit(walled):
     assert hit.height == len(walls) > 15
     for player, reason in hit.select("player_id", "reason_1").iter_rows():
         assert reason.startswith(f"stuck on level {walls[player]}: 14 attempts, expected ")
-    played = game.query(
-        "select distinct player_id from plays where play_date = (select max(play_date) from plays)"
-    )
+    played = game.query("select distinct player_id from plays where play_date = (select max(play_date) from plays)")
     spared = tonight.join(played, on="player_id").join(hit, on="player_id", how="anti")
     assert "stuck on a level" not in spared["driver_1"]
 

@@ -15,9 +15,7 @@ START = datetime(2024, 1, 1, 9)
 def retained(game, active_days, last_day, **settings):
     plays = [(player, START + timedelta(day)) for player, days in active_days.items() for day in days]
     write_plays(game, "plays.csv", plays)
-    sound = {START.date() + timedelta(day) for day in range(last_day + 1)} - set(
-        settings.get("excluded_days", [])
-    )
+    sound = {START.date() + timedelta(day) for day in range(last_day + 1)} - set(settings.get("excluded_days", []))
     game.configure(log_starts_at_launch=True, accepted_days=sorted(sound), **settings)
     game.build(START.date() + timedelta(last_day))
     with open_workspace(Project(game.folder)) as work:
@@ -44,13 +42,9 @@ def test_the_curve_recovers_a_planted_hazard_for_each_value_of_an_attribute(game
     random, hazards = np.random.default_rng(0), {"ios": 0.05, "android": 0.15}
     platforms = {f"p{player}": ("ios", "android")[player % 2] for player in range(4000)}
     starts = dict(zip(platforms, random.integers(0, 40, 4000).tolist(), strict=True))
-    days = {
-        it: range(start, min(start + random.geometric(hazards[platforms[it]]), 41))
-        for it, start in starts.items()
-    }
+    days = {it: range(start, min(start + random.geometric(hazards[platforms[it]]), 41)) for it, start in starts.items()}
     (game.folder / "players.csv").write_text(
-        "player,platform,email\n"
-        + "".join(f"{it},{platform},{it}@example.com\n" for it, platform in platforms.items())
+        "player,platform,email\n" + "".join(f"{it},{platform},{it}@example.com\n" for it, platform in platforms.items())
     )
     players = {"player_id": "player", "attributes": ["platform", "email"]}
     game.configure(source=SOURCE | {"players": {"paths": ["players.csv"], **players}})
@@ -58,9 +52,5 @@ def test_the_curve_recovers_a_planted_hazard_for_each_value_of_an_attribute(game
     assert set(rates["split_by"]) == {"all", "cohort", "players.platform"}
     for platform, hazard in hazards.items():
         curve = curves.filter(pl.col("tenure_day") <= 20, group_name=platform)
-        assert curve["survival"].to_numpy() == approx(
-            (1 - hazard) ** (curve["tenure_day"].to_numpy() + 1), abs=0.035
-        )
-        assert rates.filter(group_name=platform)["day_7_retention"].item() == approx(
-            (1 - hazard) ** 7, abs=0.035
-        )
+        assert curve["survival"].to_numpy() == approx((1 - hazard) ** (curve["tenure_day"].to_numpy() + 1), abs=0.035)
+        assert rates.filter(group_name=platform)["day_7_retention"].item() == approx((1 - hazard) ** 7, abs=0.035)

@@ -34,9 +34,7 @@ def small_log(game):
     ]
     write_plays(game, "plays.csv", plays)
     write_purchases(game, "paid.csv", [("a", f"2020-01-{day:02} 10:00:00", day) for day in (9, 19, 20)])
-    (game.folder / "groups.csv").write_text(
-        "player_id,group\na,control\nb,control\nc,control\nt,new\nghost,new\n"
-    )
+    (game.folder / "groups.csv").write_text("player_id,group\na,control\nb,control\nc,control\nt,new\nghost,new\n")
     game.build(as_of="2020-01-27")
     with open_workspace(Project(game.folder)) as work:
         yield work
@@ -98,9 +96,7 @@ def test_a_thousand_a_a_splits_give_five_percent_false_positives(published):
 
 def test_an_experiment_through_its_nights(running):
     running.daf("audience", "winback")
-    running.configure(
-        experiment={"name": "spring", "start_date": date(2020, 3, 10)}, policy={"max_held_attempts": 0}
-    )
+    running.configure(experiment={"name": "spring", "start_date": date(2020, 3, 10)}, policy={"max_held_attempts": 0})
     assert "daf run" in running.daf("experiment", "policy", exit_code=1)
     running.daf("run", "--as-of", "2020-03-19", "--no-retrain")
     assert "unfinished until 2020-03-26" in running.daf("experiment", "readout")

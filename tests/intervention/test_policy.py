@@ -83,13 +83,9 @@ def test_without_an_effect_it_mostly_does_nothing():
     assert np.mean(shares) < 0.02
 
 
-@pytest.mark.parametrize(
-    "adjustments", [{"up": "pass", "down": "fail"}, {"hint": 0.5, "bomb": 0.2, "tight": 2}]
-)
+@pytest.mark.parametrize("adjustments", [{"up": "pass", "down": "fail"}, {"hint": 0.5, "bomb": 0.2, "tight": 2}])
 def test_independent_code_gets_the_same_decisions_from_the_json(tmp_path, adjustments):
-    (path := tmp_path / "policy.json").write_text(
-        json.dumps(trained(attempts(0.3), adjustments=adjustments).document)
-    )
+    (path := tmp_path / "policy.json").write_text(json.dumps(trained(attempts(0.3), adjustments=adjustments).document))
     random = np.random.default_rng(0)
     cases = pl.DataFrame(
         {"player": random.choice(list("abcd"), 2000), "level": random.integers(16, size=2000).astype(str)}
@@ -123,10 +119,7 @@ def test_training_rows_by_hand(game):
     write_plays(
         game,
         "plays.csv",
-        [
-            ("p", f"2020-01-{at}:00", level, win, "", "", "", "", adjusted)
-            for at, level, win, adjusted in plays
-        ],
+        [("p", f"2020-01-{at}:00", level, win, "", "", "", "", adjusted) for at, level, win, adjusted in plays],
     )
     game.build(as_of="2020-01-02")
     flow = "select 'p' as player_id, date '2020-01-01' as flow_date, 0 as slope, 3 as intercept"

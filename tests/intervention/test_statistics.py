@@ -20,9 +20,7 @@ def test_rates_agree_with_the_chi_square_test():
     expected = stats.chi2_contingency([[400, 1600], [340, 1660]], correction=False).pvalue
     assert result.p_value == pytest.approx(expected, rel=0.01)
     assert (result.relative_change, result.verdict) == (pytest.approx(-0.15), "lower")
-    assert sample_ratio_p_value(130, 870, 0.9) == pytest.approx(
-        stats.chisquare([130, 870], [100, 900]).pvalue
-    )
+    assert sample_ratio_p_value(130, 870, 0.9) == pytest.approx(stats.chisquare([130, 870], [100, 900]).pvalue)
 
 
 def test_a_ratios_interval_covers_the_truth_though_a_players_sessions_are_alike():
@@ -55,9 +53,7 @@ def test_a_small_holdout_without_payers_gets_no_verdict():
 def test_the_sample_size_gives_the_power_it_promises(share):
     random, players = np.random.default_rng(0), players_needed(0.3, -0.25, share)
     groups = [(round(players * (1 - share)), 0.3), (round(players * share), 0.225)]
-    verdicts = [
-        compare(*(mean_of(random.random(n) < rate) for n, rate in groups)).verdict for _ in range(1000)
-    ]
+    verdicts = [compare(*(mean_of(random.random(n) < rate) for n, rate in groups)).verdict for _ in range(1000)]
     assert verdicts.count("lower") == pytest.approx(800, abs=40)
 
 
@@ -65,8 +61,7 @@ def test_no_verdict_on_an_unfinished_window_or_a_wrong_split():
     players = pl.DataFrame({"group_name": ["c"] * 100 + ["t"] * 100, "x": range(200)})
     metrics = [Metric("x", pl.col("x"), final_date=date(2020, 1, 9))]
     [early], [final], [lopsided] = (
-        read_out(players, metrics, "c", share, date(2020, 1, day))
-        for share, day in ((0.5, 8), (0.5, 9), (0.9, 9))
+        read_out(players, metrics, "c", share, date(2020, 1, day)) for share, day in ((0.5, 8), (0.5, 9), (0.9, 9))
     )
     assert (early["verdict"], early["p_value"], early["treatment_value"]) == ("unfinished", None, None)
     assert (final["verdict"], lopsided["verdict"]) == ("higher", "sample ratio mismatch")

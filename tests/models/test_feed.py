@@ -12,16 +12,12 @@ def calendar(players, seed=0, noise=0.03, reach=23.5):
     rng = np.random.default_rng(seed)
     weekend = np.resize([1, 1, 1, 1, 1, 1.5, 1.5], len(players))
     counts = rng.poisson(np.array(players) * weekend * rng.lognormal(0, noise, len(players)))
-    return [
-        Volume(START + timedelta(day), int(count), int(count) * 9, reach) for day, count in enumerate(counts)
-    ]
+    return [Volume(START + timedelta(day), int(count), int(count) * 9, reach) for day, count in enumerate(counts)]
 
 
 def faults(days, accepted=(), excluded=()):
     return {
-        day: verdict.status
-        for day, verdict in enumerate(judge_days(days, accepted, excluded))
-        if verdict.is_faulty
+        day: verdict.status for day, verdict in enumerate(judge_days(days, accepted, excluded)) if verdict.is_faulty
     }
 
 

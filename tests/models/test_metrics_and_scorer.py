@@ -30,9 +30,7 @@ def test_the_error_of_an_auc_gain_matches_its_spread_when_rows_repeat_by_player(
         new, old = (np.repeat(is_churn + rng.normal(size=300), 5) for _ in range(2))
         gain, error = auc_gain(np.repeat(is_churn, 5), new, old, np.repeat(np.arange(300), 5))
         gains.append(gain), errors.append(error)
-    assert gain == approx(
-        roc_auc_score(np.repeat(is_churn, 5), new) - roc_auc_score(np.repeat(is_churn, 5), old)
-    )
+    assert gain == approx(roc_auc_score(np.repeat(is_churn, 5), new) - roc_auc_score(np.repeat(is_churn, 5), old))
     assert np.mean(errors) == approx(np.std(gains), rel=0.15)
 
 
@@ -46,9 +44,7 @@ def test_stability_rises_with_a_shift():
 def test_calibration_recovers_a_planted_distortion():
     rng = np.random.default_rng(0)
     log_odds = rng.normal(0, 2, 50_000)
-    assert calibration(log_odds, rng.random(50_000) < expit(0.7 * log_odds - 0.4)) == approx(
-        (0.7, -0.4), abs=0.03
-    )
+    assert calibration(log_odds, rng.random(50_000) < expit(0.7 * log_odds - 0.4)) == approx((0.7, -0.4), abs=0.03)
 
 
 def test_a_scorer_survives_json():
@@ -56,9 +52,7 @@ def test_a_scorer_survives_json():
     rows = pl.DataFrame({"x": rng.normal(size=2000), "days_since_last_play": rng.integers(0, 7, 2000)})
     is_churn = rng.random(2000) < expit(2 * rows["x"].to_numpy())
     for scorer in (fit_trees(rows, is_churn, ["x"], stop=20), fit_recency(rows, is_churn, 7)):
-        assert (
-            Scorer.model_validate_json(scorer.model_dump_json()).predict(rows) == scorer.predict(rows)
-        ).all()
+        assert (Scorer.model_validate_json(scorer.model_dump_json()).predict(rows) == scorer.predict(rows)).all()
 
 
 def test_bins_are_open_ended_quantiles_and_a_child_process_fits_the_same(monkeypatch):

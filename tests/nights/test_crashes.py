@@ -79,9 +79,7 @@ def test_a_full_disk(published, tmp_path):
             (disk / "filler").unlink()
             assert "Traceback" not in run.stderr
             seen = in_the_warehouse(game)
-            assert_same_tables(
-                seen, in_the_warehouse(undisturbed if seen["models"].height == 2 else published)
-            )
+            assert_same_tables(seen, in_the_warehouse(undisturbed if seen["models"].height == 2 else published))
             failures += run.returncode != 0
         assert 3 <= failures < 8
         assert_same_tables(in_the_warehouse(game), in_the_warehouse(undisturbed))

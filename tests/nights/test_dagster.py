@@ -21,24 +21,18 @@ from tests.support import DAF, assert_same_rows
 def test_every_table_is_a_described_asset_and_publishing_follows_them_all():
     dg.Definitions.validate_loadable(defs)
     graph = defs.resolve_asset_graph()
-    before_publishing = {
-        key.path[0] for key in dg.AssetSelection.assets("warehouse").upstream().resolve(graph)
-    }
+    before_publishing = {key.path[0] for key in dg.AssetSelection.assets("warehouse").upstream().resolve(graph)}
     for name, model in catalog().items():
         if model.build not in ("query", "command"):
             assert name in before_publishing
             assert graph.get(dg.AssetKey(name)).description
-            assert graph.get(dg.AssetKey(name)).is_partitioned == (
-                model.build == "cohort" or name == "churn_scores"
-            )
+            assert graph.get(dg.AssetKey(name)).is_partitioned == (model.build == "cohort" or name == "churn_scores")
 
 
 def test_the_declared_columns_are_the_published_ones(published):
     for name, model in catalog().items():
         if model.publish:
-            columns = published.query(
-                f"select column_name, comment from duckdb_columns() where table_name = '{name}'"
-            )
+            columns = published.query(f"select column_name, comment from duckdb_columns() where table_name = '{name}'")
             assert dict(columns.rows()) == {key: column.description for key, column in model.columns.items()}
 
 
@@ -70,8 +64,7 @@ def test_a_run_reports_its_cohorts_and_backfills_run_side_by_side(running):
     choices = [["--partition", cohorts[1]], ["--partition-range", f"{cohorts[1]}...{cohorts[3]}"]]
     files = set(running.folder.glob("store/tables/daily_covariates/*.parquet"))
     backfills = [
-        subprocess.Popen([*select, *choice], cwd=running.folder, stderr=subprocess.DEVNULL)
-        for choice in choices
+        subprocess.Popen([*select, *choice], cwd=running.folder, stderr=subprocess.DEVNULL) for choice in choices
     ]
     assert [backfill.wait() for backfill in backfills] == [0, 0]
     assert set(running.folder.glob("store/tables/daily_covariates/*.parquet")) > files

@@ -33,9 +33,7 @@ def test_a_row_is_kept_as_often_as_it_stands_in_any_one_file(game):
 
 
 def test_an_event_id_keeps_its_earliest_row_in_any_order(game):
-    write_plays(
-        game, "retry.csv", [(*B, 0, 0, "", 0, "e1"), (*B, 0, 0, "", 0, "e1"), (*B, 0, 0, "", 0, "e2")]
-    )
+    write_plays(game, "retry.csv", [(*B, 0, 0, "", 0, "e1"), (*B, 0, 0, "", 0, "e1"), (*B, 0, 0, "", 0, "e2")])
     game.build(DAY)
     write_plays(game, "original.csv", [(*A, 0, 0, "", 0, "e1")])
     game.build(DAY)
@@ -113,9 +111,7 @@ def test_a_changed_setting_or_model_rebuilds_only_what_it_affects(game, monkeypa
     assert game.table("daily_covariates")["session_count"].to_list() == [2, 1]
 
     model = catalog()["daily_covariates"]
-    monkeypatch.setattr(
-        model, "sql", model.sql.replace("sessions.win_count,", "sessions.win_count, 7 as added,")
-    )
+    monkeypatch.setattr(model, "sql", model.sql.replace("sessions.win_count,", "sessions.win_count, 7 as added,"))
     game.build(DAY)
     assert game.table("daily_covariates")["added"].to_list() == [7, 7]
 

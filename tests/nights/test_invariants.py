@@ -56,9 +56,7 @@ def random_log(rng):
 
 
 def tables(game):
-    return {name: game.table(name) for name in FEATURE_TABLES} | {
-        "pooled_features": features_of_every_day(game)
-    }
+    return {name: game.table(name) for name in FEATURE_TABLES} | {"pooled_features": features_of_every_day(game)}
 
 
 def built_at_once(folder, plays, purchases, zone, as_of=END):
@@ -117,15 +115,11 @@ def test_any_way_of_dealing_a_log_gives_the_same_tables(tmp_path_factory, rng, z
         assert_same_rows(dealt[name], rows)
 
 
-def test_a_very_late_event_reaches_its_player_at_once_and_everyone_at_the_next_retraining(
-    tmp_path, monkeypatch
-):
+def test_a_very_late_event_reaches_its_player_at_once_and_everyone_at_the_next_retraining(tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "PLAYS_CHEAP_TO_RECOMPUTE", 0)
     monkeypatch.setattr(planning, "VERY_LATE_SHARE_THAT_MATTERS", 1)
     plays, purchases = random_log(random.Random(1))
-    newest = max(
-        {play[0] for play in plays}, key=lambda player: min(play[1] for play in plays if play[0] == player)
-    )
+    newest = max({play[0] for play in plays}, key=lambda player: min(play[1] for play in plays if play[0] == player))
     late = (newest, min(play[1] for play in plays), 1, 0, 5, 0, 0, 0, 0)
     game = built_at_once(tmp_path / "late", plays, purchases, {})
     before = game.table("players").filter(player_id=newest)["cohort"].item()

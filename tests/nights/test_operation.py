@@ -27,16 +27,15 @@ if sys.argv[1] != "read-only":
     held.execute("create table notes as select 1")
 for _ in sys.stdin:
     fresh = duckdb.connect("warehouse.duckdb", read_only=sys.argv[1] == "read-only")
-    print(*(it.execute("select max(score_date) from churn_scores").fetchall()[0][0] for it in (held, fresh)), flush=True)
+    days = [it.execute("select max(score_date) from churn_scores").fetchall()[0][0] for it in (held, fresh)]
+    print(*days, flush=True)
     fresh.close()
 """
 
 
 def test_a_moved_project_works_and_readers_keep_their_snapshot(running, published):
     assert running.value(LAST_DAY) == date(2020, 3, 16)
-    assert str(published.folder) not in running.daf(
-        "query", "select sql from duckdb_views()", "--format", "csv"
-    )
+    assert str(published.folder) not in running.daf("query", "select sql from duckdb_views()", "--format", "csv")
     running.daf("run", "--as-of", "2020-03-16", "--no-retrain")
     for mode, before, day in [
         ("read-only", "2020-03-16", "2020-03-17"),
@@ -65,9 +64,7 @@ def test_a_moved_project_works_and_readers_keep_their_snapshot(running, publishe
 def test_feed_faults_make_no_churners_and_heal(running, tmp_path):
     log = running.folder / "log/interactions.csv"
     plays = pl.read_csv(log).with_columns(day=pl.from_epoch("timestamp").dt.date())
-    is_lost = (pl.col("day") == date(2020, 3, 18)) | (pl.col("day") == date(2020, 3, 21)) & (
-        pl.col("user_id") % 2 == 0
-    )
+    is_lost = (pl.col("day") == date(2020, 3, 18)) | (pl.col("day") == date(2020, 3, 21)) & (pl.col("user_id") % 2 == 0)
     is_stalled = pl.from_epoch("timestamp") > pl.datetime(2020, 3, 30, 13)
     shutil.rmtree(running.folder / "store")
     plays.filter(~is_lost, ~is_stalled).drop("day").write_csv(log)
@@ -75,16 +72,14 @@ def test_feed_faults_make_no_churners_and_heal(running, tmp_path):
     printed = running.daf("run", "--no-retrain")
 
     assert running.value(LAST_DAY) == date(2020, 3, 29)
-    assert running.query(
-        "select day(play_date), status from feed_days where is_faulty order by 1"
-    ).rows() == [(18, "missing"), (21, "low")]
+    assert running.query("select day(play_date), status from feed_days where is_faulty order by 1").rows() == [
+        (18, "missing"),
+        (21, "low"),
+    ]
     assert "2020-03-18" in printed
     assert "2020-03-21" in running.daf("status", exit_code=1)
     assert (
-        running.value(
-            "select count(*) from churn_labels where score_date between '2020-03-11' and '2020-03-21'"
-        )
-        == 0
+        running.value("select count(*) from churn_labels where score_date between '2020-03-11' and '2020-03-21'") == 0
     )
     risk = running.query(
         "select avg(churn_probability) from churn_scores group by score_date order by score_date"
@@ -108,9 +103,7 @@ def test_feed_faults_make_no_churners_and_heal(running, tmp_path):
 
 def test_a_models_life(running, monkeypatch):
     def versions():
-        return running.query(
-            "select distinct day(score_date), model_version from churn_scores order by 1"
-        ).rows()
+        return running.query("select distinct day(score_date), model_version from churn_scores order by 1").rows()
 
     running.daf("run", "--as-of", "2020-03-23")
     assert versions() == [(day, 1) for day in range(16, 23)] + [(23, 2)]
@@ -153,9 +146,7 @@ def test_a_failed_blocking_check_publishes_nothing_and_calls_the_webhook(running
     model = catalog()["daily_covariates"]
     with monkeypatch.context() as patch:
         patch.setattr(model, "sql", model.sql.replace("isodow(active_days.play_date)", "8"))
-        assert "rows have `weekday` above 7" in running.daf(
-            "run", "--as-of", "2020-03-17", "--no-retrain", exit_code=1
-        )
+        assert "rows have `weekday` above 7" in running.daf("run", "--as-of", "2020-03-17", "--no-retrain", exit_code=1)
     assert running.value(LAST_DAY) == date(2020, 3, 16)
     assert [post["text"].count("nothing was published") for post in webhook] == [1]
     assert "weekday" in running.daf("status", exit_code=2)
@@ -169,10 +160,7 @@ def test_forgetting_leaves_no_trace_and_lasts(running):
     player = "someone@example.com"
     plays = pl.read_csv(running.folder / "log/interactions.csv", infer_schema=False)
     busiest = running.value("select player_id from churn_features order by lifetime_play_count desc limit 1")
-    theirs = (
-        plays.filter(user_id=busiest).with_columns(user_id=pl.lit(player)).write_csv()
-        + f"{player},1,cut short\n"
-    )
+    theirs = plays.filter(user_id=busiest).with_columns(user_id=pl.lit(player)).write_csv() + f"{player},1,cut short\n"
     (running.folder / "log/more.csv").write_text(theirs)
     running.daf("run", "--as-of", "2020-03-17")
     assert running.value(f"select count(*) from churn_scores where player_id = '{player}'") == 1
@@ -188,9 +176,7 @@ def test_forgetting_leaves_no_trace_and_lasts(running):
             path
             for path in stored
             if player.encode()
-            in (
-                pl.read_parquet(path).write_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
-            )
+            in (pl.read_parquet(path).write_csv().encode() if path.suffix == ".parquet" else path.read_bytes())
         ]
 
     assert any("raw_rejections" in str(path) for path in traces())

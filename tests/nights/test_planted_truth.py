@@ -13,12 +13,8 @@ def run(game, **design):
     simulate(game.folder / "log", GameDesign(players=8000, days=60, plays_per_day=40, **design))
     game.daf("init", "log")
     game.daf("run")
-    auc = game.query(
-        "select feature_group, segment, value, row_count from model_evaluations where metric = 'auc'"
-    )
-    ddi = game.query(
-        "select avg(beta) from ddi_coefficients where ppd_bin > 0 group by ppd_bin order by ppd_bin"
-    )
+    auc = game.query("select feature_group, segment, value, row_count from model_evaluations where metric = 'auc'")
+    ddi = game.query("select avg(beta) from ddi_coefficients where ppd_bin > 0 group by ppd_bin order by ppd_bin")
     aucs = {(group, segment): value for group, segment, value, _ in auc.rows()}
     gain = aucs["basic+difficulty+ddi", "played that day"] - aucs["basic", "played that day"]
     print(
@@ -39,9 +35,7 @@ def test_differing_habits_are_no_difficulty_effect(game):
     aucs, gain, ddi = run(game, seed=22, effect="none")
     assert aucs["basic", "played that day"] > 0.55
     assert abs(gain) < 0.015
-    assert np.abs(ddi).max() < 4 * game.value(
-        "select avg(standard_error) from ddi_coefficients where ppd_bin > 0"
-    )
+    assert np.abs(ddi).max() < 4 * game.value("select avg(standard_error) from ddi_coefficients where ppd_bin > 0")
 
 
 def test_a_planted_u_shape_is_recovered(game):

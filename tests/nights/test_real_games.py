@@ -10,7 +10,8 @@ from daf_pipeline.simulator.design import GameDesign
 from daf_pipeline.simulator.log import simulate
 
 OUTCOMES = "from churn_scores join churn_labels using (player_id, score_date)"
-COUNTS = "select (select count(*) from plays) as plays, (select count(*) from players) as players, count(*) from rejected_rows"
+COUNTS = """select (select count(*) from plays) as plays, (select count(*) from players) as players, count(*)
+    from rejected_rows"""
 
 
 def test_dodge_the_mud(game, real_data):

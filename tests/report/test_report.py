@@ -28,9 +28,7 @@ def opened(game, width=1200):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-        page.on(
-            "console", lambda message: message.type in ("error", "warning") and faults.append(message.text)
-        )
+        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda it: it.url.startswith((address, "data:")) or faults.append(it.url))

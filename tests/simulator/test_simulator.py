@@ -27,11 +27,7 @@ def test_the_command_writes_the_kdd_format_and_a_seed_fixes_it(game):
     assert a.startswith(
         "user_id,session_id,level_id,win,duration,energy,retry_time,timestamp,item_all,session_depth,time\n"
     )
-    assert (
-        (game.folder / "a/payment.csv")
-        .read_text()
-        .startswith("gold_amount,coin_amount,level,timestamp,user_id\n")
-    )
+    assert (game.folder / "a/payment.csv").read_text().startswith("gold_amount,coin_amount,level,timestamp,user_id\n")
 
 
 def test_a_log_is_never_overwritten_or_left_half_written(tmp_path):
@@ -52,9 +48,7 @@ def test_a_log_is_never_overwritten_or_left_half_written(tmp_path):
 @settings(max_examples=15)
 @given(st.integers(0, 999), st.integers(1, 30), st.sampled_from([1, 8, 1000]), st.sampled_from([0, 0.3, 1]))
 def test_the_log_is_consistent(seed, players, levels, quit_chance):
-    _, plays = play(
-        seed=seed, players=players, days=4, levels=levels, quit_chance=quit_chance, plays_per_day=12
-    )
+    _, plays = play(seed=seed, players=players, days=4, levels=levels, quit_chance=quit_chance, plays_per_day=12)
     assert plays["user_id"].n_unique() == players
     assert plays["timestamp"].is_sorted()
     assert plays["day"].max() <= date(2020, 2, 4)
@@ -69,16 +63,12 @@ def test_the_log_is_consistent(seed, players, levels, quit_chance):
 
 
 def test_identical_players_quit_at_the_stated_chance_at_any_tenure():
-    game, plays = play(
-        players=4000, identical_players=True, effect="none", quit_chance=0.1, registration_days=1
-    )
+    game, plays = play(players=4000, identical_players=True, effect="none", quit_chance=0.1, registration_days=1)
     active = plays.group_by("day").agg(pl.col("user_id").n_unique()).sort("day")["user_id"].to_numpy()
     np.testing.assert_allclose(np.bincount(game.quit_day[game.quit_day >= 0]) / active, 0.1, atol=0.025)
 
 
-@pytest.mark.parametrize(
-    ("effect", "easy_hurts", "hard_hurts"), [("both", 1, 1), ("hard", 0, 1), ("none", 0, 0)]
-)
+@pytest.mark.parametrize(("effect", "easy_hurts", "hard_hurts"), [("both", 1, 1), ("hard", 0, 1), ("none", 0, 0)])
 def test_players_react_to_the_side_that_is_planted(effect, easy_hurts, hard_hurts):
     history, _ = play(players=3000, days=3, registration_days=1, effect=effect)
     quits = []

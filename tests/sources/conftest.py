@@ -36,14 +36,10 @@ class Log:
         settings, rows = self.settings, []
         for file in discover(settings.source, self.folder):
             if file.role in EVENT_ROLES:
-                select = select_events(
-                    self.connection, file, settings.source, settings.timezone, self.scratch
-                )
+                select = select_events(self.connection, file, settings.source, settings.timezone, self.scratch)
                 with reading(file.name):
                     self.connection.execute(f"create or replace table events as {select}")
-                [(count,)] = self.connection.sql(
-                    "select count(*) from events where kind != 'other'"
-                ).fetchall()
+                [(count,)] = self.connection.sql("select count(*) from events where kind != 'other'").fetchall()
                 rejected = "from events where kind = 'rejected'"
                 check_rejections(self.connection, file, settings.source, count, rejected, self.scratch)
                 events = "(select *, occurred_at::timestamp::varchar as time from events)"

@@ -70,9 +70,7 @@ def test_parquet_keeps_its_types(log):
             {{level: 3.0::double}} as detail
         ) to {literal(log.folder / "a[1].parquet")}""")
     log.init("a[1].parquet", sets=["timezone=Europe/Berlin"])
-    assert log.read("player_id, time, is_win, score, level_id") == [
-        ("7", "2024-03-01 10:00:00", True, 0.99, "3")
-    ]
+    assert log.read("player_id, time, is_win, score, level_id") == [("7", "2024-03-01 10:00:00", True, 0.99, "3")]
 
 
 def test_empty_files_hold_no_rows(log):
@@ -115,9 +113,7 @@ def test_rows_survive_any_block_size(tmp_path, monkeypatch, rows, block_size):
         csv.writer(file).writerows(rows)
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", block_size)
     batches = text.csv_batches(text.TextFile(tmp_path / "a.csv", "utf-8"), text.Layout(",", 0, ("x", "y")))
-    assert [list(row.values()) for batch in batches for row in batch.to_pylist()] == [
-        [*r, None] for r in rows
-    ]
+    assert [list(row.values()) for batch in batches for row in batch.to_pylist()] == [[*r, None] for r in rows]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -222,7 +218,5 @@ def test_names_survive_a_move_and_stamps_notice_a_disguised_rewrite(log, tmp_pat
 
 
 def test_discovery_imports_nothing_heavy():
-    script = (
-        "import sys, daf_pipeline.sources.files; sys.exit(bool({'duckdb', 'pyarrow'} & set(sys.modules)))"
-    )
+    script = "import sys, daf_pipeline.sources.files; sys.exit(bool({'duckdb', 'pyarrow'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

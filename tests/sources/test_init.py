@@ -98,12 +98,7 @@ def test_effort_is_time_where_nobody_loses(log):
 
 
 def test_placeholder_ids_are_pointed_out(log):
-    ids = (
-        [f"p{n}" for n in range(100)]
-        + ["kiosk"] * 50
-        + ["00000000-0000-0000-0000-000000000000"] * 2
-        + ["null"]
-    )
+    ids = [f"p{n}" for n in range(100)] + ["kiosk"] * 50 + ["00000000-0000-0000-0000-000000000000"] * 2 + ["null"]
     report = log.column("user_id", ids)
     assert 'ignored_player_ids = ["kiosk", "00000000-0000-0000-0000-000000000000", "null"]' in report
 
@@ -164,9 +159,7 @@ def test_one_table_of_many_events(log):
         {"type": "purchase", "props": {"price": 0.99}},
         {"props": {}},
     ]
-    lines = [
-        json.dumps({"user": {"id": "007"}, "ts": 1709287200000, "event_id": 3} | event) for event in events
-    ]
+    lines = [json.dumps({"user": {"id": "007"}, "ts": 1709287200000, "event_id": 3} | event) for event in events]
     log.write("a.jsonl", "\n".join(lines).replace("1709287200000", "1709287100000", 2))
     log.init("a.jsonl", maps=["event_id="])
     assert log.read("kind, player_id, level_id, is_win, score, amount") == [

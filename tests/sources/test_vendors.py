@@ -107,9 +107,7 @@ def test_gameanalytics_warehouse_tables(log):
     log.write(
         "logs/progression_event.csv",
         "event_client_ts,user_id,player_id,progression_status,progression_1,progression_2,progression_3,score\n"
-        + "".join(
-            f"2024-03-01 10:00:00 UTC,u,p,{status},W1,L2,,5\n" for status in ("Start", "Fail", "Complete")
-        ),
+        + "".join(f"2024-03-01 10:00:00 UTC,u,p,{status},W1,L2,,5\n" for status in ("Start", "Fail", "Complete")),
     )
     log.write("logs/business_event.csv", "event_client_ts,user_id,amount\n2024-03-01 10:00:00 UTC,u,99\n")
     log.write("logs/resource_event.csv", "event_client_ts,user_id,amount\n2024-03-01 10:00:00 UTC,u,500\n")
@@ -140,6 +138,4 @@ def test_the_recipes_in_the_manual(log, simulated, name):
     write_format(name, simulated, log.folder)
     log.write("daf.toml", recipe[1])
     columns = "kind, player_id, epoch(occurred_at), level_id, is_win, duration_seconds, help_count, amount"
-    assert sorted(log.read(columns), key=lambda row: row[:3]) == expected_events(
-        log, simulated, is_bare=False
-    )
+    assert sorted(log.read(columns), key=lambda row: row[:3]) == expected_events(log, simulated, is_bare=False)

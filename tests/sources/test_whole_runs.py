@@ -17,9 +17,7 @@ import pytest
 )
 def test_days_around_a_clock_change(game, first, start_hour, short_or_long_day, hours):
     moments = [first + timedelta(hours=hour, minutes=30) for hour in range(24 * 6)]
-    (game.folder / "a.csv").write_text(
-        "player,time\n" + "".join(f"ann,{m.timestamp():.0f}\n" for m in moments)
-    )
+    (game.folder / "a.csv").write_text("player,time\n" + "".join(f"ann,{m.timestamp():.0f}\n" for m in moments))
     game.daf("init", "a.csv", "--set", "timezone=Europe/Berlin", "--set", f"day_start_hour={start_hour}")
     game.build()
     days = game.table("daily_covariates").select("play_date", "play_count").rows()[1:5]
@@ -48,8 +46,6 @@ def test_hostile_text_stays_text(game):
     game.daf("run")
     found = game.daf("query", "select distinct player_id, level_id from plays", "--format", "json")
     assert sorted(tuple(row.values()) for row in json.loads(found)) == sorted(zip(texts, texts, strict=True))
-    assert game.query("select source_file, raw_text from rejected_rows").rows() == [
-        (name, f"{texts[2]},never,,")
-    ]
+    assert game.query("select source_file, raw_text from rejected_rows").rows() == [(name, f"{texts[2]},never,,")]
     assert ",'=1+1" in game.daf("query", "select 1, player_id from players", "--format", "csv")
     assert [path.name for path in game.folder.parent.iterdir()] == [game.folder.name]

@@ -84,9 +84,7 @@ def test_a_session_across_midnight_is_one_session_that_counts_on_both_days(built
 
 
 def test_effort_ends_with_the_first_win(built):
-    efforts = built.table("level_efforts").select(
-        "player_id", "level_id", "play_date", "effort", "is_cleared"
-    )
+    efforts = built.table("level_efforts").select("player_id", "level_id", "play_date", "effort", "is_cleared")
     assert efforts.rows() == [
         ("ann", "1", DAY_1, 1, True),
         ("ann", "2", DAY_1, 3, True),
@@ -162,15 +160,11 @@ def test_few_clears_are_shrunk_toward_the_game(game):
     write_plays(game, "plays.csv", PLAYS)
     game.build(as_of=DAY_1)
     challenge = dict(game.table("level_challenges").select("level_id", "challenge").rows())
-    assert challenge == approx(
-        {"1": (3 + 8) / 5, "2": (4 + 8) / 4, "3": (1 + 8) / 3}
-    )  # 3 clears at 8/3 each.
+    assert challenge == approx({"1": (3 + 8) / 5, "2": (4 + 8) / 4, "3": (1 + 8) / 3})  # 3 clears at 8/3 each.
     everyone_x, everyone_y = [2.2, 3, 2.2], [1, 3, 2]
     weights = np.sqrt([1, *[10 / 3] * 3])
     flow = row(game.table("difficulty_flows"), player_id="bob")
-    assert [flow["slope"], flow["intercept"]] == approx(
-        np.polyfit([2.2, *everyone_x], [2, *everyone_y], 1, w=weights)
-    )
+    assert [flow["slope"], flow["intercept"]] == approx(np.polyfit([2.2, *everyone_x], [2, *everyone_y], 1, w=weights))
 
 
 def test_a_rebalance_restarts_the_challenge_and_adjusted_plays_stay_out(game):
@@ -230,7 +224,6 @@ def test_days_of_23_and_25_hours(game, start_hour, hours_by_day, monkeypatch):
     game.configure(timezone="Europe/Berlin", day_start_hour=start_hour)
     game.build(as_of="2024-10-28")
     counts = {
-        f"{day:%m-%d}": count
-        for day, count in game.table("daily_covariates").select("play_date", "play_count").rows()
+        f"{day:%m-%d}": count for day, count in game.table("daily_covariates").select("play_date", "play_count").rows()
     }
     assert {day: counts[day] for day in hours_by_day} == hours_by_day

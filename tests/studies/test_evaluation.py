@@ -16,9 +16,7 @@ def noisy_scores(rows, seed, separation=1.0):
 
 def test_auc_equals_scikit_learn_with_ties():
     labels, scores = noisy_scores(500, 0)
-    assert evaluation.auc(labels, scores.round()) == pytest.approx(
-        metrics.roc_auc_score(labels, scores.round())
-    )
+    assert evaluation.auc(labels, scores.round()) == pytest.approx(metrics.roc_auc_score(labels, scores.round()))
 
 
 def test_accuracy_and_f1_call_as_many_rows_as_churned():

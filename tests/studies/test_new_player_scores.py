@@ -43,9 +43,7 @@ def test_a_run_publishes_a_score_for_everyone_observed_and_the_cohorts_agree(pub
     cohorts = published.query("from new_player_cohorts")
     assert cohorts["player_count"].sum() == observed
     for column, truth in [("realised", "is_churn"), ("labelled_predicted", "churn_probability")]:
-        assert (cohorts[f"{column}_churn_rate"] * cohorts["labelled_count"]).sum() == pytest.approx(
-            rows[truth].sum()
-        )
+        assert (cohorts[f"{column}_churn_rate"] * cohorts["labelled_count"]).sum() == pytest.approx(rows[truth].sum())
 
 
 def test_nights_add_scores_from_earlier_models_and_rewrite_none(casual):

@@ -39,9 +39,7 @@ def test_the_study_sees_the_nightly_rows_and_other_periods(running, monkeypatch)
     assert 0 < bounded.rows["play_count"].sum() < 10_500
 
     sample = players.sample(5, 10)
-    nightly = running.query(
-        "from new_player_features join new_player_labels using (player_id) order by player_id"
-    )
+    nightly = running.query("from new_player_features join new_player_labels using (player_id) order by player_id")
     columns = ["player_id", "play_count", "is_churn"]
     assert sample.rows.select(columns).equals(nightly.select(columns))
     frames = players.frames(sample, 5).reshape(nightly.height, 720)
@@ -167,7 +165,5 @@ def test_dodge_the_mud_reproduces_tables_7_and_9(game, real_data):
     game.daf("study", "new-players", "--only", "models", "--only", "features")
     floors = np.append(np.array([0.786, 0.791, 0.787, 0.774, 0.792]) - 0.02, 0.80)
     table = stored(game, "new-players/models")
-    assert (table["validation_auc"].to_numpy() >= floors).all() and (
-        table["test_auc"].to_numpy() >= floors
-    ).all()
+    assert (table["validation_auc"].to_numpy() >= floors).all() and (table["test_auc"].to_numpy() >= floors).all()
     assert stored(game, "new-players/features")["feature"].to_list()[:2] == ["activeDuration", "playCount"]

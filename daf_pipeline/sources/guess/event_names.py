@@ -31,9 +31,7 @@ def guess_events(samples: list[Sample], given: Section, preset: Section) -> Sect
     for column in _candidates(logs, "maybe_event_name"):
         seen = count_events(logs, column)
         classes = _classify(seen)
-        has_others = classes["purchases"] or any(
-            re.search("start|begin|login", name.lower()) for name in seen
-        )
+        has_others = classes["purchases"] or any(re.search("start|begin|login", name.lower()) for name in seen)
         is_outcome = all(name.lower() in (*values.WINS, *values.LOSSES) for name in seen)
         # An outcome with one more word, such as `draw`, is still a play.
         names_events = has_others or not (is_outcome or names.find("is_win", column))

@@ -86,9 +86,7 @@ class Chooser:
                 return [column]
             if specs := self._if_suitable(sample, field, column, seen, found):
                 if field == "player_id" and seen[""] > 0.02 * seen.total():  # Guests have another id.
-                    specs += [
-                        other for other in candidates if other != column and plain(other).endswith("id")
-                    ]
+                    specs += [other for other in candidates if other != column and plain(other).endswith("id")]
                 return specs
         return []
 
@@ -129,15 +127,12 @@ class Chooser:
         decided: Section = {}
         times = [field for field in section if FIELD_TYPES.get(field) == "time"]
         if times and "time_format" not in section:
-            decided["time_format"] = spellings.time_formats(
-                seen(times), self.name, listed(section[times[0]])[0]
-            )
+            decided["time_format"] = spellings.time_formats(seen(times), self.name, listed(section[times[0]])[0])
         if "decimal_mark" not in section:
             numbers = [
                 field
                 for field, specs in section.items()
-                if FIELD_TYPES.get(field) in ("number", "quantity")
-                and not listed(specs)[0].startswith(SQL_PREFIX)
+                if FIELD_TYPES.get(field) in ("number", "quantity") and not listed(specs)[0].startswith(SQL_PREFIX)
             ]
             has_semicolons = any(s.table.layout and s.table.layout.delimiter == ";" for s in samples)
             decided["decimal_mark"] = spellings.decimal_mark(seen(numbers), self.name, has_semicolons)

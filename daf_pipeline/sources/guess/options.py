@@ -17,11 +17,7 @@ from daf_pipeline.sources.columns import SQL_PREFIX
 from daf_pipeline.sources.guess.fields import SECTION_FIELDS
 
 _MAPPABLE = {
-    **{
-        f"{section}.{field}": (section, field)
-        for section, fields in SECTION_FIELDS.items()
-        for field in fields
-    },
+    **{f"{section}.{field}": (section, field) for section, fields in SECTION_FIELDS.items() for field in fields},
     **{field: (section, field) for section in ("purchases", "plays") for field in SECTION_FIELDS[section]},
     "event_name": ("events", "column"),
 }
@@ -83,9 +79,7 @@ def _typed(key: str, text: str) -> Any:
 
 
 def _model_in(kind: Any) -> type[BaseModel] | None:
-    return next(
-        (k for k in (kind, *get_args(kind)) if isinstance(k, type) and issubclass(k, BaseModel)), None
-    )
+    return next((k for k in (kind, *get_args(kind)) if isinstance(k, type) and issubclass(k, BaseModel)), None)
 
 
 def _refuse_name(key: str) -> None:
@@ -140,9 +134,7 @@ def _fill(table: Any, values: dict[str, Any], prefix: str) -> None:
             item: Any = tomlkit.table()
             _fill(item, value, f"{prefix}{key}.")
         else:
-            is_column = (
-                prefix.count(".") == 2 and prefix != "source.events." and key not in ("paths", "attributes")
-            )
+            is_column = prefix.count(".") == 2 and prefix != "source.events." and key not in ("paths", "attributes")
             is_single = isinstance(value, list) and len(value) == 1 and (is_column or key == "column")
             item = tomlkit.item(value[0] if is_single else value)
         if comment := _COMMENTS.get(prefix + key):

@@ -41,9 +41,7 @@ def initialise(
     with connect() as connection, tempfile.TemporaryDirectory() as scratch:
         samples = take_samples(connection, files, encoding, given.get("exclude", []), Path(scratch))
         if not samples:
-            raise DafError(
-                f"{files[0].name} is empty." if len(files) == 1 else "All of these files are empty."
-            )
+            raise DafError(f"{files[0].name} is empty." if len(files) == 1 else "All of these files are empty.")
         may_grow = not {file.name for file in files} >= set(given["paths"])
         guess = guess_source(samples, given, may_grow)
         values["source"] = guess.source
@@ -55,9 +53,7 @@ def initialise(
         lines += review.advise(connection, guess, settings, profile)
     lines += [f"\nA run will stop until this is mended. {problem}" for problem in problems]
     if backup := options.write_settings(folder, values):
-        lines.append(
-            f"The earlier {SETTINGS_FILE} is now {backup.name}. Its settings outside [source] were kept."
-        )
+        lines.append(f"The earlier {SETTINGS_FILE} is now {backup.name}. Its settings outside [source] were kept.")
     effort = ", effort measured as time" * (settings.effort == "time")
     lines.append(
         f"\nWrote {SETTINGS_FILE}: days in {settings.timezone}, cohorts by {settings.cohort_grain}{effort}. "
@@ -68,9 +64,7 @@ def initialise(
 
 def _files(given: Section, folder: Path) -> list[SourceFile]:
     """Respells the paths in `given` for the settings, and finds their files."""
-    sections = {"events": given} | {
-        role: given[role] for role in SECTION_FIELDS if "paths" in given.get(role, {})
-    }
+    sections = {"events": given} | {role: given[role] for role in SECTION_FIELDS if "paths" in given.get(role, {})}
     for section in sections.values():
         section["paths"] = [
             path if path.startswith("s3://") else project_name(Path(path).expanduser(), folder)
@@ -99,10 +93,7 @@ def _settle_files(connection: Connection, guess: Guess, values: dict[str, Any]) 
                 sample.role = role
                 guess.source[role]["paths"] = guess.source[role].get("paths", []) + sample.file_names
     for sample in guess.left_out:
-        has = {
-            field: bool(names.find(field, sample.names))
-            for field in ("level_id", "is_win", "score", "amount")
-        }
+        has = {field: bool(names.find(field, sample.names)) for field in ("level_id", "is_win", "score", "amount")}
         is_doubtful = any(has.values()) and bool(names.find("played_at", sample.names))
         is_named = sample.table.name in guess.source["paths"]
         if (

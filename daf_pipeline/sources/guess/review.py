@@ -53,9 +53,7 @@ def read_sample(connection: Connection, guess: Guess, settings: Settings) -> tup
     for part, sample in enumerate(dict.fromkeys(guess.samples["plays"] + guess.samples["purchases"])):
         rows = event_rows(connection, sample.table, sample.role, settings.source, settings.timezone)
         connection.execute(f"insert into sampled select *, {part} from ({select_from([rows])})")
-        counts, total = refusal.count_reasons(
-            connection, f"from sampled where part = {part} and kind != 'other'"
-        )
+        counts, total = refusal.count_reasons(connection, f"from sampled where part = {part} and kind != 'other'")
         if refusal.is_too_many(sum(counts.values()), total, settings.source):
             problems.append(
                 str(refusal.explain(connection, f"the sample of {sample.table.name}", [rows], counts, total))
@@ -115,9 +113,7 @@ def _describe_events(guess: Guess, events: EventSettings) -> list[str]:
     lines = ["\nEvents, with their counts in the sample:"]
     for label in ("plays", "wins", "losses", "purchases"):
         if wanted := getattr(events, label):
-            counts = {
-                name: sum(seen.pop(n) for n in list(seen) if n.lower() == name.lower()) for name in wanted
-            }
+            counts = {name: sum(seen.pop(n) for n in list(seen) if n.lower() == name.lower()) for name in wanted}
             lines.append(f"  {label:<17}{_counted(Counter(counts))}")
     return [*lines, f"  {'left out':<17}{_counted(seen)}"] if seen else lines
 
@@ -151,18 +147,14 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
         "purchases": not profile.purchases,
     }
     if any(absent.values()):
-        lines.append(
-            f"Not seen, so features that need them are off: {', '.join(k for k in absent if absent[k])}."
-        )
+        lines.append(f"Not seen, so features that need them are off: {', '.join(k for k in absent if absent[k])}.")
     if (profile.median_seconds or 0) > 3 * 3600:
         lines.append(
             f"Half the plays last over {profile.median_seconds:,.0f} seconds. If those are milliseconds, add "
             "`--map 'duration_seconds=sql: {COLUMN}::double / 1000'`."
         )
     for sample in guess.samples["purchases"]:
-        currencies = {
-            c for column in names.find("currency", sample.names)[:1] for c in sample.values([column]) if c
-        }
+        currencies = {c for column in names.find("currency", sample.names)[:1] for c in sample.values([column]) if c}
         if len(currencies) > 1 and "usd" not in plain(str(guess.source["purchases"]["amount"])):
             lines.append(f"Amounts are in {len(currencies)} currencies, and are added up as they are.")
             break
@@ -174,9 +166,7 @@ def advise(connection: Connection, guess: Guess, settings: Settings, profile: Pr
         )
     rounded = r"select player_id from sampled where regexp_full_match(player_id, '\d\.\d+E\+\d\d') limit 1"
     for (id,) in connection.execute(rounded).fetchall():
-        lines.append(
-            f"A spreadsheet seems to have rounded ids, such as {id}. That merges players: export again."
-        )
+        lines.append(f"A spreadsheet seems to have rounded ids, such as {id}. That merges players: export again.")
     for sample in guess.left_out:
         lines.append(
             f"Left out {sample.file_names[0]}{' and others' * (len(sample.file_names) > 1)}, "
@@ -190,9 +180,5 @@ def _placeholder_ids(connection: Connection, plays: int, ignored: list[str]) -> 
     counts = connection.execute(query).fetchall()
     absurd = max(0.05 * plays, 10 * counts[min(len(counts) // 2, 9)][1]) if counts else 0
     return Counter(
-        {
-            id: count
-            for id, count in counts
-            if id not in ignored and (count > absurd or _PLACEHOLDER_ID.fullmatch(id))
-        }
+        {id: count for id, count in counts if id not in ignored and (count > absurd or _PLACEHOLDER_ID.fullmatch(id))}
     )

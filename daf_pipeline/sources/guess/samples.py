@@ -76,9 +76,7 @@ class Sample:
         columns = Columns(self.table)
         text = columns.value([title]).text
         texts = f"(select {text} as text from {columns.relation()} where json_valid({text}))"
-        [(structure,)] = self._query(
-            f"select json_group_structure(text::json) from {texts} where text ^@ '{{'"
-        )
+        [(structure,)] = self._query(f"select json_group_structure(text::json) from {texts} where text ^@ '{{'")
         yield from _leaves(title, json.loads(structure or "null"))
         keys = f"select distinct unnest(text ->> '$[*].key') as key from {texts} order by key"
         yield from (f"{title}[{key}]" for (key,) in self._query(keys) if key)

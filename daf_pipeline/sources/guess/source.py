@@ -63,9 +63,7 @@ def guess_source(samples: list[Sample], given: Section, may_grow: bool) -> Guess
     for role in LOOKUP_ROLES:
         if by_role[role]:
             source[role] = _lookup_section(choosers[role], by_role[role])
-    if optional := _sometimes_absent(source["plays"], plays) + _sometimes_absent(
-        source.get("purchases"), purchases
-    ):
+    if optional := _sometimes_absent(source["plays"], plays) + _sometimes_absent(source.get("purchases"), purchases):
         source["optional_columns"] = sorted({*optional, *listed(given.get("optional_columns", []))})
     used = {"plays": plays, "purchases": purchases} | {role: by_role[role] for role in LOOKUP_ROLES}
     left_out = [sample for sample in samples if not any(sample in group for group in used.values())]
@@ -111,9 +109,7 @@ def _lookup_role(sample: Sample, choosers: dict[str, Chooser]) -> str:
         return "players"
     if "level" in sample.stem and not has("player_id") and not has("played_at"):
         found = choosers["levels"].fields(sample)
-        if len(found) == 2 or (
-            found.get("level_id") and not all(map(str.isdigit, sample.values(found["level_id"])))
-        ):
+        if len(found) == 2 or (found.get("level_id") and not all(map(str.isdigit, sample.values(found["level_id"])))):
             return "levels"
     return "events"
 
@@ -162,20 +158,14 @@ def _complete(chooser: Chooser, samples: list[Sample]) -> Section:
         ]
         for column in (column for name in missing for column in names.find(name, samples[0].names)):
             example = max(samples[0].values([column]), default="")
-            lines.append(
-                f"{column!r} has the name, but holds {repr(example[:60]) if example else 'no values'}."
-            )
+            lines.append(f"{column!r} has the name, but holds {repr(example[:60]) if example else 'no values'}.")
             if example and name.endswith("_at"):
-                lines.append(
-                    f"If that is a time, add `--set source.{chooser.name}.time_format=PATTERN` (strptime)."
-                )
+                lines.append(f"If that is a time, add `--set source.{chooser.name}.time_format=PATTERN` (strptime).")
         raise DafError("\n".join(lines))
     return section
 
 
-def _expected_purchases(
-    source: Section, preset: Section, plays: list[Sample], may_grow: bool
-) -> Section | None:
+def _expected_purchases(source: Section, preset: Section, plays: list[Sample], may_grow: bool) -> Section | None:
     """How to read a file of payments that is not there yet."""
     if "purchases" in preset and (may_grow or "purchases" in source):
         return {key: value for key, value in preset["purchases"].items() if value}
@@ -200,6 +190,5 @@ def _sometimes_absent(section: Section | None, samples: list[Sample]) -> list[st
     return [
         columns_in(listed(specs))[0]
         for name, specs in (section or {}).items()
-        if name in FIELD_TYPES
-        and any(not s.table.is_json and not Columns(s.table).has(listed(specs)) for s in samples)
+        if name in FIELD_TYPES and any(not s.table.is_json and not Columns(s.table).has(listed(specs)) for s in samples)
     ]

@@ -21,9 +21,7 @@ _PLAIN_DATES = {
     r"[A-Za-z]{4,9} \d\d?(,?) \d{4}": r"%B %d\1 %Y",
     r"[A-Za-z]{3}, \d\d? [A-Za-z]{3} \d{4}": "%a, %d %b %Y",
 }
-_AFTER_DATE = re.compile(
-    r"(?:(,? +|T)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-][\d:]{2,5})?)?"
-)
+_AFTER_DATE = re.compile(r"(?:(,? +|T)\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?( ?)(Z|UTC|GMT|[+-][\d:]{2,5})?)?")
 
 
 def share(found: Counter[str], test: Callable[[str], object]) -> float:
@@ -79,9 +77,7 @@ def time_formats(found: Counter[str], section: str, column: str) -> list[str]:
     is_day_first, is_month_first = (any(12 < int(date[part]) <= 31 for date in dates) for part in (1, 3))
     day_first, month_first = {"first": "%d", "second": "%m"}, {"first": "%m", "second": "%d"}
     if is_day_first == is_month_first:
-        options = [
-            f"source.{section}.time_format={doubtful[0].format(**o)}" for o in (day_first, month_first)
-        ]
+        options = [f"source.{section}.time_format={doubtful[0].format(**o)}" for o in (day_first, month_first)]
         raise DafError(
             f"The dates in `{column}`, such as {dates[0].string!r}, are ambiguous: the day or the month may "
             f"come first. Add one of:\n  --set {shlex.quote(options[0])}   (day first)\n"
