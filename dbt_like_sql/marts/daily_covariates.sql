@@ -37,6 +37,11 @@ levels as (
     group by player_id, play_date
 ),
 
+without_order as (
+    select player_id from active_days
+    where highest_level_number is null
+),
+
 -- Where levels have no order, a player's level is the count of those cleared.
 progress as (
     select
@@ -44,10 +49,7 @@ progress as (
         play_date,
         sum(sum(is_cleared::integer)) over (partition by player_id order by play_date) as cleared_count
     from {{ ref('level_efforts') }}
-    where player_id in (
-        select active_days.player_id from active_days
-        where active_days.highest_level_number is null
-    )
+    semi join without_order using (player_id)
     group by player_id, play_date
 ),
 

@@ -31,8 +31,8 @@ def random_log(rng):
     """Plays and purchases with replays, tied timestamps, identical rows, rebalances and adjusted plays."""
     plays, purchases = [], []
     for player in range(14):
-        level, first_day = 1, rng.randrange(DAYS - 5)
-        for day in sorted(rng.sample(range(first_day, DAYS), rng.randint(1, DAYS - first_day))):
+        level, first_day = 1, rng.randrange(DAYS - 5) if player else 0
+        for day in sorted({first_day, *rng.sample(range(first_day, DAYS), rng.randint(1, DAYS - first_day))}):
             at = START + timedelta(day, rng.randrange(86_400))
             for _ in range(rng.randint(1, 7)):
                 at += timedelta(seconds=rng.choice([0, 0, 60, 1800, 1801, 9000]))
