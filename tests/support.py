@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from daf_pipeline import cli
 from daf_pipeline.ingest.load import load_sources
-from daf_pipeline.planning import PLANNED_TABLES, make_plan
+from daf_pipeline.planning.planner import PLANNED_TABLES, make_plan
 from daf_pipeline.project import Project
 from daf_pipeline.warehouse.building import build
 from daf_pipeline.warehouse.catalog import catalog

@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from daf_pipeline.errors import DafError
-from daf_pipeline.planning import PLANNED_TABLES
+from daf_pipeline.planning.planner import PLANNED_TABLES
 from daf_pipeline.project import Project
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.plan import Publication, is_built, mark_built, signature

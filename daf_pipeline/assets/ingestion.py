@@ -9,7 +9,7 @@ from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.ledger import ingested_tables
 from daf_pipeline.ingest.load import load_sources
 from daf_pipeline.isolation import preload
-from daf_pipeline.planning import PLANNED_TABLES, make_plan
+from daf_pipeline.planning.planner import PLANNED_TABLES, make_plan
 from daf_pipeline.warehouse.building import build, dirty_cohorts
 from daf_pipeline.warehouse.plan import Request, is_built, mark_built
 from daf_pipeline.warehouse.renderer import EVERYTHING

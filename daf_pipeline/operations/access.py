@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from daf_pipeline.errors import DafError
-from daf_pipeline.planning import undo_unfinished_run
+from daf_pipeline.planning.planner import undo_unfinished_run
 from daf_pipeline.project import Project, locked
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.workspace import Workspace, open_workspace

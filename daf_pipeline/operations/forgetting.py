@@ -8,7 +8,7 @@ from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.delivery import EVENT_TABLES, Delivery
 from daf_pipeline.ingest.ledger import ingested_tables, read_ledger
 from daf_pipeline.ingest.load import record_accounts
-from daf_pipeline.planning import undo_unfinished_run
+from daf_pipeline.planning.planner import undo_unfinished_run
 from daf_pipeline.project import Project
 from daf_pipeline.sql import literal
 from daf_pipeline.warehouse.plan import Plan

@@ -56,7 +56,7 @@ class Overview:
         split = ", ".join(f"{bands.get(band, 0):,} {band}" for band in ("high", "medium", "low"))
         missed = (day - previous).days - 1 if previous else 0
         return f"{sum(bands.values()):,} players scored for {day}: {split} risk" + (
-            f". The {missed} days before it were scored too" if missed > 0 else ""
+            f". Missed days caught up: {missed}" if missed > 0 else ""
         )
 
     @cached_property

@@ -1,6 +1,7 @@
 """The plan: which days and players a run recomputes. It is the manifest that every step reads."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,6 +16,8 @@ from daf_pipeline.warehouse.table import Snapshot
 
 ALL_DAYS = date.min
 STALLED_AFTER_DAYS = 2
+# A log that ends this many days ago is a live feed that has stopped. An older one is an archive.
+STALLED_LAG_DAYS = range(4, 31)
 
 
 class Request(BaseModel):
@@ -61,12 +64,11 @@ class Plan(BaseModel):
 
     def stall(self) -> str | None:
         """What to tell the operator if the watermark has stood still for too long."""
-        days = (datetime.now(UTC) - self.advanced_at).days if self.advanced_at and not self.request.as_of else 0
-        if days < STALLED_AFTER_DAYS:
+        now = datetime.now(UTC)
+        has_stood_still = self.advanced_at and (now - self.advanced_at).days >= STALLED_AFTER_DAYS
+        if self.request.as_of or not (has_stood_still or (now.date() - self.watermark).days in STALLED_LAG_DAYS):
             return None
-        return (
-            f"The feed has stalled: no day after {self.watermark} has arrived whole in {days} days. Scores wait for it."
-        )
+        return f"The feed has stalled: the days from {self.watermark + timedelta(1)} on are not whole. Scores wait."
 
     def template_facts(self) -> dict[str, Any]:
         return {**dict(self.facts), "watermark": self.watermark}
@@ -109,3 +111,7 @@ def signature(settings: Settings) -> str:
 def today(settings: Settings) -> date:
     """The game's day that is running now."""
     return (datetime.now(ZoneInfo(settings.timezone)) - timedelta(hours=settings.day_start_hour)).date()
+
+
+def earliest(days: Iterable[date | None]) -> date:
+    return min(day for day in days if day)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from daf_pipeline import planning
+from daf_pipeline.planning import lateness
 from daf_pipeline.warehouse.catalog import catalog
 from tests.support import (
     FEATURE_TABLES,
@@ -116,8 +116,8 @@ def test_any_way_of_dealing_a_log_gives_the_same_tables(tmp_path_factory, rng, z
 
 
 def test_a_very_late_event_reaches_its_player_at_once_and_everyone_at_the_next_retraining(tmp_path, monkeypatch):
-    monkeypatch.setattr(planning, "PLAYS_CHEAP_TO_RECOMPUTE", 0)
-    monkeypatch.setattr(planning, "VERY_LATE_SHARE_THAT_MATTERS", 1)
+    monkeypatch.setattr(lateness, "PLAYS_CHEAP_TO_RECOMPUTE", 0)
+    monkeypatch.setattr(lateness, "VERY_LATE_SHARE_THAT_MATTERS", 1)
     plays, purchases = random_log(random.Random(1))
     newest = max({play[0] for play in plays}, key=lambda player: min(play[1] for play in plays if play[0] == player))
     late = (newest, min(play[1] for play in plays), 1, 0, 5, 0, 0, 0, 0)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import duckdb
@@ -16,6 +16,7 @@ from deltalake import DeltaTable
 from daf_pipeline.churn import training
 from daf_pipeline.project import Project, locked
 from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.plan import Plan
 from daf_pipeline.warehouse.publishing import remove_old_versions
 from tests.support import DAF, Game, assert_same_rows, features_of_every_day
 
@@ -207,3 +208,14 @@ def test_a_newer_format_is_refused(running, command):
     for path in (running.folder / "store/state/format.json", running.folder / "published/current.json"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     assert "Upgrade daf_pipeline" in running.daf(*command, exit_code=1)
+
+
+def test_a_live_feed_that_stopped_is_named_but_an_archive_is_not():
+    now = datetime.now(UTC)
+
+    def stall(lag_days, still_days):
+        return Plan(watermark=now.date() - timedelta(lag_days), advanced_at=now - timedelta(still_days)).stall()
+
+    assert (stall(1, 0), stall(900, 0)) == (None, None)
+    assert str(now.date() - timedelta(4)) in stall(5, 0)
+    assert stall(900, 3)

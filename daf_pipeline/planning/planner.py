@@ -1,0 +1,144 @@
+"""Makes a run's plan."""
+
+import math
+from datetime import UTC, date, datetime, timedelta
+
+from daf_pipeline.errors import DafError
+from daf_pipeline.ingest.ledger import Ledger, ingested_tables, read_ledger
+from daf_pipeline.planning.feed_days import judge_feed
+from daf_pipeline.planning.lateness import find_late_players, first_shared_day
+from daf_pipeline.project import Project
+from daf_pipeline.warehouse.building import build
+from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.plan import (
+    ALL_DAYS,
+    Facts,
+    Plan,
+    Publication,
+    Request,
+    earliest,
+    mark_built,
+    signature,
+    today,
+)
+from daf_pipeline.warehouse.store import Store
+from daf_pipeline.warehouse.workspace import Workspace, open_workspace
+
+PLAYS_PER_FILE = 2_000_000
+PLANNED_TABLES = ("late_players", "player_days", "feed_days")
+
+
+def make_plan(project: Project, request: Request) -> Plan:
+    """Undoes any unfinished run, and plans from the last published one."""
+    store, settings = project.store, project.settings
+    if request.as_of and request.as_of > today(settings):
+        raise DafError(f"--as-of {request.as_of} lies in the future.")
+    ledger, published = read_ledger(store), undo_unfinished_run(store)
+    previous = published.plan if published else Plan()
+
+    plan = Plan(
+        number=(store.read("plan", Plan) or previous).number + 1,
+        request=request,
+        load=ledger.load,
+        previous_watermark=previous.watermark if published else None,
+        span_days=previous.span_days,
+    )
+    # Until it is whole it has no signature, so that no step takes it, or the plan before, for current.
+    store.write("plan", plan)
+    with open_workspace(project, plan) as work:
+        plan.facts = _facts(work, previous)
+        work.follow(plan)
+        new_from = _first_new_day(plan, ledger, previous)
+        very_late_count = find_late_players(work, previous, new_from)
+
+        plan.span_days = _span_days(work)
+        _set_first_days(work, previous, new_from, {})
+        build("player_days", work)
+        feed_changed_from = judge_feed(work)
+        plan.advanced_at = previous.advanced_at if plan.watermark == plan.previous_watermark else datetime.now(UTC)
+        work.follow(plan)
+
+        _decide_training(work, previous)
+        shared_from = first_shared_day(work, previous, very_late_count)
+        changes = {name: shared_from for name, it in catalog().items() if it.build == "global" and not it.is_per_player}
+        _set_first_days(work, previous, min(new_from, plan.watermark), {**changes, "feed_days": feed_changed_from})
+    plan.signature = signature(settings)
+    store.write("plan", plan)
+    for name in PLANNED_TABLES:
+        mark_built(store, name, plan)
+    return plan
+
+
+def undo_unfinished_run(store: Store) -> Publication | None:
+    """Puts every table back to the last committed load and run. Returns that run."""
+    published, last_plan = store.read("publication", Publication), store.read("plan", Plan)
+    if last_plan and (published is None or last_plan.number != published.plan.number):
+        store.write("plan", Plan(number=last_plan.number))  # With no signature, so that no step builds on it.
+    store.roll_back(ingested_tables(), read_ledger(store).tables)
+    derived = [name for name, model in catalog().items() if model.is_derived]
+    store.roll_back(derived, published.tables if published else {})
+    return published
+
+
+def _facts(work: Workspace, previous: Plan) -> Facts:
+    def has_rows(name: str) -> bool:
+        return work.store.table(name).snapshot.rows > 0
+
+    keys = work.frame(f"select distinct unnest(json_keys(attributes)) as name from ({work.select('raw_players')})")
+    names = {
+        name.lower(): name for name in sorted(keys["name"]) if name and name.lower() not in catalog()["players"].columns
+    }
+    return Facts(
+        log_start=previous.facts.log_start,
+        has_purchases=work.settings.source.purchases is not None,
+        has_aliases=has_rows("raw_aliases"),
+        has_level_order=has_rows("raw_levels"),
+        attribute_names=sorted(names.values()),
+    )
+
+
+def _first_new_day(plan: Plan, ledger: Ledger, previous: Plan) -> date:
+    """From this day on, everything is recomputed for everyone."""
+    if plan.previous_watermark is None or plan.request.full_refresh:
+        return ALL_DAYS
+    rebuilds = [day for load, day in ledger.rebuilds.items() if load > previous.load]
+    return earliest([plan.previous_watermark + timedelta(1), plan.request.as_of, *rebuilds])
+
+
+def _span_days(work: Workspace) -> int:
+    """Days to a data file: a power of two, so that spans nest as the game grows or shrinks."""
+    files = work.store.table("raw_plays").snapshot.files
+    if not files:
+        raise DafError("The source files hold no plays. Check the mapping in daf.toml.")
+    day_count = len({day for file in files for day in range(_ordinal(file.first_day), _ordinal(file.last_day) + 1)})
+    plays_per_day = sum(file.rows for file in files) / day_count
+    return int(2 ** min(max(round(math.log2(PLAYS_PER_FILE / plays_per_day)), 0), 12))
+
+
+def _decide_training(work: Workspace, previous: Plan) -> None:
+    plan = work.plan
+    plan.definition = f"{work.sql.fingerprint('churn_features')}-{work.settings.ppd_bins}-{work.settings.tenure_days}"
+    age = (plan.watermark - (previous.trained_on or ALL_DAYS)).days
+    is_due = not 0 <= age < work.settings.retrain_days or plan.definition != previous.trained_definition
+    plan.is_training_due = is_due if plan.request.retrain is None else plan.request.retrain
+    plan.is_training_overdue = is_due and not plan.is_training_due
+    plan.trained_on = plan.watermark if plan.is_training_due else previous.trained_on
+    plan.trained_definition = plan.definition if plan.is_training_due else previous.trained_definition
+
+
+def _set_first_days(work: Workspace, previous: Plan, new_from: date, changes: dict[str, date]) -> None:
+    """A model is recomputed from the first day on which it, or anything above it, changed."""
+    plan = work.plan
+    plan.first_days = {}
+    for name, model in catalog().items():
+        days = [new_from, changes.get(name), *(plan.first_days[parent] for parent in model.parents)]
+        if model.build in ("cohort", "global"):
+            plan.fingerprints[name] = work.sql.fingerprint(name)
+            if plan.fingerprints[name] != previous.fingerprints.get(name):
+                days.append(ALL_DAYS)
+        # What Python writes is a record, or is judged anew each run. It passes on only its own changes.
+        plan.first_days[name] = earliest(days if model.sql else [new_from, changes.get(name)])
+
+
+def _ordinal(day: date | None) -> int:
+    return (day or ALL_DAYS).toordinal()
