@@ -12,7 +12,7 @@ from daf_pipeline.assets.common import COHORTS, NEEDS_PROJECT, spec, step_worksp
 from daf_pipeline.warehouse.building import dirty_cohorts, keep_backfill, players_of
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.plan import is_built, mark_built
-from daf_pipeline.warehouse.renderer import Slice
+from daf_pipeline.warehouse.renderer import EVERYTHING, Slice
 from daf_pipeline.warehouse.table import Snapshot
 from daf_pipeline.warehouse.workspace import Workspace
 
@@ -60,12 +60,13 @@ def cohort_asset(
     def commit(context: dg.OpExecutionContext, batches: list[Any]) -> dg.Output:
         project = context.resources.project
         with step_workspace(project, name) as work:
-            replaced = slices(context, work)
+            replaced, is_first_build = slices(context, work), not project.store.table(name).exists
             work.commit(name, [Snapshot.model_validate(staged) for batch in batches for staged in batch], replaced)
             mark_built(project.store, name, work.plan)
             keep_backfill(work, name)
-            # Dagster itself reports the selected cohorts.
-            for cohort in sorted(set(dirty_cohorts(work, replaced)) - set(_selected_cohorts(context))):
+            # A first run covers every cohort, even one with nobody left to score. Dagster reports the selected ones.
+            covered = [EVERYTHING] if is_first_build else replaced
+            for cohort in sorted(set(dirty_cohorts(work, covered)) - set(_selected_cohorts(context))):
                 context.log_event(dg.AssetMaterialization(name, partition=cohort))
         return dg.Output(None, metadata=table_metadata(project, name))
 

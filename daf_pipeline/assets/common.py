@@ -81,10 +81,10 @@ def step_workspace(project: Project, *names: str) -> Iterator[Workspace]:
     """A workspace for building these tables. It refuses a stale plan, and parents that lag behind the plan."""
     with open_workspace(project) as work:
         if work.plan.signature != signature(project.settings):
-            raise DafError("The settings or the SQL changed since the last plan. Run the whole job `nightly` first.")
+            raise DafError("The settings or the SQL changed since the last plan. Run `daf run` or the schedule first.")
         for parent in {parent for name in names for parent in _stored_upstream(name)} - set(names):
             if catalog()[parent].is_derived and not is_built(project.store, parent, work.plan):
-                raise DafError(f"`{parent}` is not up to date. Materialize it first, or run the job `nightly`.")
+                raise DafError(f"`{parent}` is not up to date. Materialize it first, or run `daf run`.")
         yield work
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from daf_pipeline.assets.common import NEEDS_PROJECT, spec, step_workspace, table_metadata
+from daf_pipeline.assets.common import NEEDS_PROJECT, spec, step_workspace, table_metadata, upstream
 from daf_pipeline.churn.monitoring import MODEL_CHECKS
 from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.ledger import read_ledger
@@ -21,10 +21,11 @@ GATE = dg.AssetCheckSpec(
     blocking=True,
 )
 CHECKED_TABLES = [name for name, it in catalog().items() if it.build != "query" and name != "check_results"]
+LAST_TABLES = sorted(set(CHECKED_TABLES) - {parent for name in CHECKED_TABLES for parent in upstream(name)})
 
 
 @dg.multi_asset(
-    specs=[spec("check_results").replace_attributes(deps=CHECKED_TABLES)],
+    specs=[spec("check_results").replace_attributes(deps=LAST_TABLES)],
     required_resource_keys=NEEDS_PROJECT,
 )
 def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
@@ -70,6 +71,6 @@ def warehouse(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
     project = context.resources.project
     with step_workspace(project) as work:
         if read_ledger(project.store).load != work.plan.load:
-            raise DafError("Files were ingested after the plan was made. Run the whole job `nightly`.")
+            raise DafError("Files were ingested after the plan was made. Run `daf run` or the schedule.")
         publish(work)
     return dg.MaterializeResult(metadata={"watermark": str(work.plan.watermark)})

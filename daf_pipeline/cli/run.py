@@ -9,6 +9,8 @@ import typer
 if TYPE_CHECKING:
     from daf_pipeline.warehouse.plan import Request
 
+DISK_FULL = "The disk is full. The published tables are whole. Free some space and run again."
+
 
 def run(
     as_of: Annotated[
@@ -25,7 +27,7 @@ def run(
 ) -> None:
     """Ingest what is new, build, train when due, score, check and publish."""
     from daf_pipeline.cli.summary import print_summary
-    from daf_pipeline.errors import DafError
+    from daf_pipeline.errors import DafError, is_disk_full
     from daf_pipeline.operations.runs import call_webhook, is_up_to_date
     from daf_pipeline.project import Project, locked
     from daf_pipeline.warehouse.plan import Request
@@ -44,11 +46,12 @@ def run(
                 typer.echo("Nothing new. The published tables are up to date.")
                 return
             error = _execute(folder, request)
-    except (DafError, OSError) as outside_the_run:
-        call_webhook(folder.name, str(outside_the_run))
-        raise
+    except Exception as outside_the_run:
+        call_webhook(folder.name, error := str(outside_the_run))
+        if not is_disk_full(error):
+            raise
     if error:
-        raise DafError(error)
+        raise DafError(DISK_FULL if is_disk_full(error) else error)
     print_summary(Project(folder))
 
 

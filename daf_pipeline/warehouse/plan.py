@@ -90,7 +90,7 @@ class Built(BaseModel):
 def current_plan(store: Store) -> Plan:
     if plan := store.read("plan", Plan):
         return plan
-    raise DafError("Nothing has been built yet. Start with `daf run`, or the job `nightly` in the UI.")
+    raise DafError("Nothing has been built yet. Start with `daf run` or the schedule.")
 
 
 def mark_built(store: Store, name: str, plan: Plan) -> None:

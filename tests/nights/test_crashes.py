@@ -77,7 +77,8 @@ def test_a_full_disk(published, tmp_path):
             (disk / "filler").write_bytes(bytes(max(shutil.disk_usage(disk).free - free_kb * 1024, 0)))
             run = subprocess.run([*DAF, *RUN], cwd=game.folder, capture_output=True, text=True)
             (disk / "filler").unlink()
-            assert "Traceback" not in run.stderr
+            assert "Traceback" not in run.stderr, run.stderr
+            assert run.returncode == 0 or "The disk is full" in run.stderr, run.stderr
             seen = in_the_warehouse(game)
             assert_same_tables(seen, in_the_warehouse(undisturbed if seen["models"].height == 2 else published))
             failures += run.returncode != 0
