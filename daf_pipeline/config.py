@@ -73,7 +73,8 @@ class Settings(BaseModel):
     @classmethod
     def _known_zone(cls, name: str) -> str:
         if name != "UTC" and name not in (zones := available_timezones()):
-            raise ValueError(f"{name!r} is no time zone.{_suggestion(name, sorted(zones))}")
+            hint = "" if name.isupper() else _suggestion(name, sorted(zones))
+            raise ValueError(f"{name!r} is no time zone, such as America/Los_Angeles.{hint}")
         return name
 
     @field_validator("risk_band_edges")

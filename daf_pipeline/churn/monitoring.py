@@ -34,7 +34,8 @@ def update_realised_quality(work: Workspace) -> None:
             f"""
             select score_date, model_version, churn_probability, is_churn
             from ({work.select("churn_scores", matured)})
-            join ({work.select("churn_labels", matured)}) using (player_id, score_date)"""
+            join ({work.select("churn_labels", matured)}) using (player_id, score_date)
+            join ({work.select("models")}) using (model_version) where churn_days = {settings.churn_days}"""
         )
         for (day, version), scores in outcomes.group_by("score_date", "model_version"):
             is_churn, probability = scores["is_churn"].to_numpy(), scores["churn_probability"].to_numpy()

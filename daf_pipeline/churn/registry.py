@@ -19,14 +19,15 @@ def stored_models(work: Workspace) -> list[ModelRow]:
     return work.frame(f"{work.select('models')} order by trained_as_of, model_version").to_dicts()
 
 
-def standing_model(models: list[ModelRow], day: date) -> ModelRow | None:
-    """The newest promoted model that knew nothing after `day`."""
-    return next((it for it in reversed(models) if it["is_promoted"] and it["trained_as_of"] <= day), None)
+def standing_model(models: list[ModelRow], day: date, churn_days: int) -> ModelRow | None:
+    """The newest promoted model of this kind of churn that knew nothing after `day`."""
+    fitting = [it for it in models if it["is_promoted"] and it["churn_days"] == churn_days]
+    return next((it for it in reversed(fitting) if it["trained_as_of"] <= day), None)
 
 
 def needs_training(work: Workspace) -> bool:
     """When it is due, or as long as no LightGBM model stands, unless the user said no."""
-    standing = standing_model(stored_models(work), work.plan.watermark)
+    standing = standing_model(stored_models(work), work.plan.watermark, work.settings.churn_days)
     lacks_model = standing is None or (
         standing["kind"] == "recency" and standing["trained_as_of"] < work.plan.watermark
     )
@@ -46,10 +47,10 @@ def assign_days(work: Workspace) -> None:
 
     A day that has scores keeps them, except the newest, which a rerun on that same day scores again.
     """
-    plan, models = work.plan, stored_models(work)
+    plan, models, churn_days = work.plan, stored_models(work), work.settings.churn_days
     pinned = _pinned_model(work, models)
-    if pinned is None and standing_model(models, plan.watermark) is None:
-        raise DafError(f"No model was trained by {plan.watermark}, so the run needs one. Leave out --no-retrain.")
+    if pinned is None and standing_model(models, plan.watermark, churn_days) is None:
+        raise DafError(f"No model of {churn_days}-day churn was trained by {plan.watermark}. Leave out --no-retrain.")
     scored = work.frame(work.select("scored_days"))
     if plan.previous_watermark == plan.watermark == scored["score_date"].max():
         scored = scored.filter(pl.col("score_date") < plan.watermark)
@@ -59,7 +60,7 @@ def assign_days(work: Workspace) -> None:
     assigned = [
         {"score_date": day, "model_version": model["model_version"], "plan_number": plan.number}
         for day in sorted(days)
-        if (model := pinned if pinned and pinned["trained_as_of"] <= day else standing_model(models, day))
+        if (model := pinned if pinned and pinned["trained_as_of"] <= day else standing_model(models, day, churn_days))
     ]
     work.write("scored_days", pl.concat([scored, pl.DataFrame(assigned, schema=scored.schema)]))
 
@@ -84,4 +85,8 @@ def _pinned_model(work: Workspace, models: list[ModelRow]) -> ModelRow | None:
         raise DafError(f"`pinned_model` is {version}, but the stored versions are: {stored}.")
     if pinned and pinned["trained_as_of"] > work.plan.watermark:
         raise DafError(f"The pinned model was trained as of {pinned['trained_as_of']} and cannot score an earlier day.")
+    if pinned and pinned["churn_days"] != work.settings.churn_days:
+        raise DafError(
+            f"The pinned model predicts {pinned['churn_days']} silent days. Unpin it, or set `churn_days` back."
+        )
     return pinned

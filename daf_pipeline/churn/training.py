@@ -36,7 +36,8 @@ def train(work: Workspace) -> int:
     rows = with_features(work, sample_labels(work))
     active_days = with_covariates(work, sample_labels(work, only_active=True))
     validation = validate(work, rows, active_days)
-    refusal = _refusal(work, standing_model(models, work.plan.watermark), rows, active_days, validation)
+    standing = standing_model(models, work.plan.watermark, work.settings.churn_days)
+    refusal = _refusal(work, standing, rows, active_days, validation)
     rows, difficulty, scorer = _refit(work, rows, active_days, validation, seen=pl.lit(True))
     _calibrate(scorer, rows, validation)
 
@@ -44,6 +45,7 @@ def train(work: Workspace) -> int:
         "model_version": version,
         "trained_as_of": work.plan.watermark,
         "kind": scorer.kind,
+        "churn_days": work.settings.churn_days,
         "is_promoted": refusal is None,
         "note": refusal or (TOO_LITTLE_DATA if scorer.kind == "recency" else None),
         "labels_through": rows["score_date"].max(),
@@ -54,7 +56,7 @@ def train(work: Workspace) -> int:
     artifact = {
         "model_version": version,
         "scorer": scorer.model_dump_json(),
-        "feature_deciles": _deciles(validation.rows),
+        "feature_deciles": _deciles(validation.rows) if validation.scorer else "{}",
     }
     evaluations = [
         {**row, "model_version": version, "is_scorer": row["feature_group"] == validation.scorer_group}

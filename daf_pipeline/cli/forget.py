@@ -20,11 +20,11 @@ def forget(
     if not all(player_ids := [player_id.strip() for player_id in player_ids]):
         raise DafError("A player id is empty. Nothing was changed.")
     with locked(Project().folder):
-        removed = forget_players(Project(), player_ids)
+        removed, unknown = forget_players(Project(), player_ids)
     if removed:
         typer.echo(
             f"Removed {removed.total():,} rows from {len(removed)} tables, and all older versions of the tables."
         )
-    else:
-        typer.echo("No stored row has such an id. Check its spelling and case.")
+    if unknown:
+        typer.echo(f"No stored event has the id {', '.join(unknown)}. Check the spelling and case.")
     typer.echo("Later runs will leave these ids out.")

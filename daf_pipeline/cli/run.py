@@ -9,6 +9,7 @@ import typer
 if TYPE_CHECKING:
     from daf_pipeline.warehouse.plan import Request
 
+NO_FILES = "There is no file at all under the paths in daf.toml. Has the feed moved?"
 DISK_FULL = "The disk is full. The published tables are whole. Free some space and run again."
 
 
@@ -30,6 +31,7 @@ def run(
     from daf_pipeline.errors import DafError, is_disk_full
     from daf_pipeline.operations.runs import call_webhook, is_up_to_date
     from daf_pipeline.project import Project, locked
+    from daf_pipeline.sources.files import discover
     from daf_pipeline.warehouse.plan import Request
     from daf_pipeline.warehouse.publishing import repair_exposure
 
@@ -43,7 +45,8 @@ def run(
             project = Project(folder)
             repair_exposure(project)
             if is_up_to_date(project, request):
-                typer.echo("Nothing new. The published tables are up to date.")
+                has_files = discover(project.settings.source, folder)
+                typer.echo(f"Nothing new. {'The published tables are up to date.' if has_files else NO_FILES}")
                 return
             error = _execute(folder, request)
     except Exception as outside_the_run:

@@ -2,6 +2,8 @@
 
 import typer
 
+from daf_pipeline.errors import DafError
+
 
 def status() -> None:
     """Show the watermark, the last run, the model and the failing checks.
@@ -9,10 +11,13 @@ def status() -> None:
     The exit code is 0 if all is well, 1 for a warning, and 2 if runs are failing or have stopped.
     """
     from daf_pipeline.cli.summary import print_lines
-    from daf_pipeline.operations.health import assess
+    from daf_pipeline.operations.health import Health, assess
     from daf_pipeline.project import Project
 
-    health = assess(Project())
+    try:
+        health = assess(Project())
+    except DafError as error:  # What stops this command stops the runs too.
+        health = Health(failures=[str(error)])
     problems = [("Warning", text) for text in health.warnings] + [("Failing", text) for text in health.failures]
     print_lines(health.facts + (problems or [("Checks", "all passed")]))
     raise typer.Exit(health.exit_code)

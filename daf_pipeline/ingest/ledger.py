@@ -11,8 +11,11 @@ from daf_pipeline.project import Project
 from daf_pipeline.sources.files import LOOKUP_ROLES, SourceFile, discover
 from daf_pipeline.sql import literal
 from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.files import write_atomically
 from daf_pipeline.warehouse.store import Store
 from daf_pipeline.warehouse.table import Snapshot
+
+FORGOTTEN_FILE = ".forgotten.json"
 
 
 class Ledger(BaseModel):
@@ -23,6 +26,7 @@ class Ledger(BaseModel):
     reading_key: str = ""
     tables: dict[str, Snapshot] = {}
     rebuilds: dict[int, date] = {}  # By load: the first day on which it changed rows already stored.
+    outdated_play_count: int = 0  # Plays of files that were gone when the way of reading last changed.
     forgotten: list[str] = []  # Salted hashes of ids.
     salt: str = Field(default_factory=lambda: secrets.token_hex(16))
 
@@ -44,7 +48,14 @@ class Ledger(BaseModel):
 
 
 def read_ledger(store: Store) -> Ledger:
-    return store.read("ledger", Ledger) or Ledger()
+    """A new store starts from the project's own copy of who is forgotten."""
+    copy = store.files.folder.parent / FORGOTTEN_FILE
+    return store.read("ledger", Ledger) or Ledger.model_validate_json(copy.read_bytes() if copy.exists() else "{}")
+
+
+def keep_forgotten(store: Store, ledger: Ledger) -> None:
+    """Copies the hashes out of the store, so that deleting it to start over brings nobody back."""
+    write_atomically(store.files.folder.parent / FORGOTTEN_FILE, ledger.model_dump_json(include={"forgotten", "salt"}))
 
 
 def ingested_tables() -> list[str]:

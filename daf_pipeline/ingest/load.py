@@ -46,6 +46,7 @@ def load_sources(project: Project) -> int:
         accounts = []
         if ledger.reading_key not in ("", reading_key(work.settings)):
             accounts += _retract_old_readings(work, event_files, ledger)
+            ledger.outdated_play_count = store.table("raw_plays").snapshot.rows
             ledger.rebuilds[ledger.load] = ALL_DAYS
         source, timezone = work.settings.source, work.settings.timezone
         accounts += _store(work, [read_file(work, file, source, timezone, ledger) for file in event_files], ledger)

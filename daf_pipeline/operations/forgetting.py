@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from daf_pipeline.downstream.sink import sync_scores
 from daf_pipeline.errors import DafError
 from daf_pipeline.ingest.delivery import EVENT_TABLES, Delivery
-from daf_pipeline.ingest.ledger import ingested_tables, read_ledger
+from daf_pipeline.ingest.ledger import ingested_tables, keep_forgotten, read_ledger
 from daf_pipeline.ingest.load import record_accounts
 from daf_pipeline.planning.planner import undo_unfinished_run
 from daf_pipeline.project import Project
@@ -17,14 +17,18 @@ from daf_pipeline.warehouse.table import Snapshot
 from daf_pipeline.warehouse.workspace import Workspace, open_workspace
 
 
-def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
-    """Returns the rows removed, by table. If it is interrupted, calling it again finishes the work."""
+def forget_players(project: Project, player_ids: Sequence[str]) -> tuple[Counter[str], list[str]]:
+    """Returns the rows removed by table, and the ids that had no event. After an interruption, call it again."""
     store = project.store
     ledger, publication = read_ledger(store), undo_unfinished_run(store)
     with open_workspace(project, publication.plan if publication else Plan()) as work:
         everyone = _with_aliases(work, player_ids)
         ledger.forgotten = sorted({*ledger.forgotten, *map(ledger.hashed, everyone)})
+        keep_forgotten(store, ledger)
         is_theirs = f"player_id in {literal(everyone)}"
+        events = " union all ".join(f"select player_id from ({work.select(name)})" for name in EVENT_TABLES)
+        seen = set(work.frame(f"select distinct player_id from ({events}) where {is_theirs}")["player_id"])
+        unknown = [it for it in player_ids if it not in seen and not seen & set(_with_aliases(work, [it]))]
         if publication:
             # The next retraining takes their share out of statistics such as challenge.
             first_day = work.value(
@@ -61,7 +65,7 @@ def forget_players(project: Project, player_ids: Sequence[str]) -> Counter[str]:
         raise DafError(
             f"{error} The players are erased here, but not yet there. Repeat this command, or the next run will do it."
         ) from None
-    return +removed
+    return +removed, unknown
 
 
 def _with_aliases(work: Workspace, player_ids: Sequence[str]) -> list[str]:

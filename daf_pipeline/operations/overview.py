@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from daf_pipeline.errors import DafError
+from daf_pipeline.ingest.ledger import read_ledger
 from daf_pipeline.project import Project
 from daf_pipeline.warehouse.plan import Publication
 from daf_pipeline.warehouse.published import open_published
@@ -25,6 +26,7 @@ class Overview:
         if publication is None:
             raise DafError("Nothing is published yet. Start with `daf run`.")
         self.plan = publication.plan
+        self._outdated_play_count = read_ledger(project.store).outdated_play_count
         self.connection = open_published(project.folder)
 
     def _rows(self, select: str) -> list[tuple[Any, ...]]:
@@ -32,12 +34,13 @@ class Overview:
 
     @property
     def rows(self) -> str:
-        read, duplicates, other, plays, purchases, players, rejected = self._rows(
-            """select sum(row_count), sum(duplicate_count), sum(other_event_count), (select count(*) from plays),
+        read, duplicates, other, removed, plays, purchases, players, rejected = self._rows(
+            """select sum(row_count), sum(duplicate_count), sum(other_event_count), sum(removed_count),
+            (select count(*) from plays),
             (select count(*) from purchases), (select count(*) from players), (select count(*) from rejected_rows)
             from source_files"""
         )[0]
-        counts = {"purchases": purchases, "duplicates": duplicates, "other events": other}
+        counts = {"purchases": purchases, "duplicates": duplicates, "other events": other, "reread or erased": removed}
         parts = [
             f"{plays:,} plays by {players:,} players",
             *(f"{n:,} {name}" for name, n in counts.items() if n),
@@ -116,6 +119,16 @@ class Overview:
         if absent:
             notes.append(
                 f"The log has no {', '.join(absent)}, so these features are off: {', '.join(absent.values())}."
+            )
+        if self._outdated_play_count:
+            notes.append(
+                f"{self._outdated_play_count:,} plays keep an earlier mapping or time zone, as their files were gone "
+                "when it changed. To mend them, restore all files, delete store/ and run."
+            )
+        if self._rows("select avg(has_known_tenure::integer) < 0.5 from players")[0][0]:
+            notes.append(
+                "Most players may have begun before the log did, so retention and new-player scores leave them out. "
+                "If they did not, set `log_starts_at_launch = true`."
             )
         waiting, last_day = self._rows(
             f"select count(*), max(play_date) from plays where play_date > '{self.plan.watermark}'"

@@ -45,7 +45,7 @@ def _read(
     missing = [columns_in(specs)[0] for specs in wanted if not columns.has(specs)]
     if missing := [name for name in missing if name not in source.optional_columns]:
         raise refusal.unknown_table(table, {role: missing})
-    pairs = [f"{literal(name)}, {values.optional_name(columns.value([name]))}" for name in attributes]
+    pairs = [f"{literal(name)}, {values.attribute(columns.value([name]))}" for name in attributes]
     rows = read_rows(connection, columns, {role: section}, timezone, f"'{role}'")
     found = {
         "registered_at": "null",

@@ -83,7 +83,7 @@ class Field:
             faults.append((f"{value} < 0", "is negative"))
         if self.type == "time":
             latest = (datetime.now(UTC) + timedelta(days=1)).isoformat()
-            faults.append((f"{value} < '2000-01-01T00:00:00Z'", "is from a wrong clock: before 2000"))
+            faults.append((f"{value} < '2005-01-01T00:00:00Z'", "is from a wrong clock: before 2005"))
             faults.append((f"{value} > '{latest}'", "is from a wrong clock: in the future"))
         if self.name == "ended_at":
             faults.append((f"{value} < plays_played_at", "is before played_at"))

@@ -87,6 +87,11 @@ def optional_name(value: Value) -> str:
     return rf"if({value.text} in ('null', 'NULL', '\N', 'NaN', 'nan', 'None', 'NA'), null, {name(value)})"
 
 
+def attribute(value: Value) -> str:
+    """As `optional_name`, but `NA` is Namibia or North America."""
+    return f"if({value.text} = 'NA', 'NA', {optional_name(value)})"
+
+
 def number(value: Value, decimal_mark: str | None) -> str:
     if value.type.id in _NUMBERS:
         return f"{value.sql}::double"

@@ -16,6 +16,17 @@ from daf_pipeline.warehouse.workspace import Workspace
 
 FEED_CHECK_DAYS = 365
 MOST_DAYS_NAMED = 20
+FIELD_CHECK_DAYS = 60
+MISSED_PLAYER_DAYS = 25  # A field has stopped once it has missed this many, at its former rate.
+# What shows that an active day had each field.
+FIELD_SIGNS = {
+    "level_id": "level_count is not null",
+    "is_win": "win_count is not null",
+    "duration_seconds": "play_seconds is not null",
+    "score": "best_score is not null",
+    "help_count": "help_count is not null",
+    "amount": "purchase_amount > 0",
+}
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,13 @@ def table_checks() -> list[Check]:
             "feed_is_sound",
             "No day of the last year is missing or low.",
             _faulty_days,
+            is_blocking=False,
+        ),
+        Check(
+            "daily_covariates",
+            "fields_keep_arriving",
+            "No field of the log has stopped.",
+            _stopped_fields,
             is_blocking=False,
         ),
         Check("feed_days", "feed_is_moving", "The watermark advances.", _stall, is_blocking=False),
@@ -174,6 +192,23 @@ def _unscored_players(work: Workspace) -> list[Measurement]:
         anti join ({work.select("churn_scores", Slice(day, day))}) using (player_id)"""
     )
     return [Measurement(count, 0, f"{count:,} eligible players have no score on {day}.")]
+
+
+def _stopped_fields(work: Workspace) -> list[Measurement]:
+    """A renamed parameter or a stopped payments export leaves the count of plays looking healthy."""
+    recent = work.select("daily_covariates", Slice(work.plan.watermark - timedelta(FIELD_CHECK_DAYS)))
+    counts = ", ".join(f"count(nullif({sign}, false)) as {field}" for field, sign in FIELD_SIGNS.items())
+    days = work.frame(f"select play_date, count(*) as players, {counts} from ({recent}) group by play_date")
+    measurements = []
+    for field in FIELD_SIGNS:
+        if last := days.filter(pl.col(field) > 0)["play_date"].max():
+            before = days.filter(pl.col("play_date") <= last)
+            missed = (
+                days.filter(pl.col("play_date") > last)["players"].sum() * before[field].sum() / before["players"].sum()
+            )
+            detail = f"`{field}` has had no value since {last!s}. Has it been renamed, or has its export stopped?"
+            measurements.append(Measurement(float(missed) // MISSED_PLAYER_DAYS, 0, detail))
+    return measurements
 
 
 def _stall(work: Workspace) -> list[Measurement]:

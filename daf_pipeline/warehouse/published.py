@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from daf_pipeline.errors import DafError
 from daf_pipeline.sql import Connection, connect, file_list
 from daf_pipeline.warehouse.format import require_known_format
@@ -31,5 +33,10 @@ def open_published(folder: Path | str = ".") -> Connection:
         raise DafError(f"Nothing is published in {folder}. Go to the project's folder, or start with `daf run`.")
     then, now = (file_list([Path(root) / "store"])[1:-2] for root in (manifest["folder"], folder))
     connection = connect()
-    connection.execute(manifest["views"].replace(then, now))
+    try:
+        connection.execute(manifest["views"].replace(then, now))
+    except duckdb.IOException:
+        raise DafError(
+            "The published tables' files are gone from store/. Restore it, or rebuild with `daf run`."
+        ) from None
     return connection

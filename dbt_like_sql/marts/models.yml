@@ -9,6 +9,7 @@ columns:
   kind:
     description: "`lightgbm`, or `recency` where there was too little data."
     values: [lightgbm, recency]
+  churn_days: {description: The silent days that it predicts., type: integer}
   is_promoted: {description: False if it did worse than the model it was to replace., type: boolean}
   note: Why it is of this kind, or was not promoted.
   labels_through: {description: The last day whose labels it saw., type: date}

@@ -8,7 +8,9 @@ from daf_pipeline.errors import DafError
 from daf_pipeline.project import Project
 from daf_pipeline.warehouse import table as delta
 from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.checks import judge, table_checks
 from daf_pipeline.warehouse.plan import ALL_DAYS
+from daf_pipeline.warehouse.workspace import open_workspace
 from tests.support import SOURCE, write_plays
 
 A, B, C = (("ann", f"2024-01-0{day} 10:00:00", day, 1, 30) for day in (1, 2, 3))
@@ -94,11 +96,11 @@ def test_aliases_and_registrations_that_come_later_rewrite_their_players(game):
     assert game.table("players")["player_id"].to_list() == ["ann", "bob", "device"]
 
     (game.folder / "aliases.csv").write_text("alias_id,player_id\ndevice,ann\n")
-    (game.folder / "players.csv").write_text("player_id,joined,home 'town'\nbob,2023-12-24,Oslo\n")
+    (game.folder / "players.csv").write_text("player_id,joined,home 'town'\nbob,2023-12-24,NA\n")
     assert game.build(DAY).first_days["session_days"] != ALL_DAYS
     days = game.table("daily_covariates").select("player_id", "tenure_day", "cohort")
     assert days.rows() == [("ann", day, "2024-01-01") for day in range(3)] + [("bob", 10, "2023-12-18")]
-    assert game.table("players")["home 'town'"].to_list() == [None, "Oslo"]
+    assert game.table("players")["home 'town'"].to_list() == [None, "NA"]
 
 
 def test_a_changed_setting_or_model_rebuilds_only_what_it_affects(game, monkeypatch):
@@ -124,3 +126,25 @@ def test_small_files_are_compacted(game, monkeypatch):
     for name in ("raw_plays", "daily_covariates"):
         stored = Project(game.folder).store.table(name).snapshot
         assert (stored.rows, len(stored.files) <= 2) == (6, True)
+
+
+def test_a_field_that_stops_arriving_is_named(game):
+    outcomes = {day: 1 if day < 3 else "" for day in (1, 2, 3)}
+    write_plays(
+        game, "plays.csv", [(n, f"2024-01-0{day} 10:00:00", 1, won) for day, won in outcomes.items() for n in range(30)]
+    )
+    check = [check for check in table_checks() if check.name == "fields_keep_arriving"]
+    for day, detail in [("2024-01-02", ""), (DAY, "`is_win` has had no value since 2024-01-02.")]:
+        game.build(day)
+        with open_workspace(Project(game.folder)) as work:
+            result = judge(work, check).row(0, named=True)
+        assert (result["is_passed"], result["detail"][: len(detail)]) == (not detail, detail)
+
+
+def test_the_next_dated_players_file_is_picked_up(game):
+    write_plays(game, "plays.csv", [A, B, C])
+    (game.folder / "log/players_2024-01-01.csv").write_text("player_id,registered_at,country\nann,2023-12-30,NO\n")
+    game.daf("init", "log", "--map", "played_at=at")
+    (game.folder / "log/players_2024-01-02.csv").write_text("player_id,registered_at,country\nann,2023-12-30,SE\n")
+    game.build(DAY)
+    assert game.table("players")["country"].to_list() == ["SE"]

@@ -121,7 +121,9 @@ def test_a_models_life(running, monkeypatch):
     running.daf("run")
     assert versions()[-2:] == [(30, 2), (31, 1)]
     assert running.value("select avg(auc) from realised_quality") > 0.75
-    running.configure(pinned_model=9)
+    running.configure(churn_days=14)
+    assert "predicts 7 silent days" in running.daf("run", "--no-retrain", exit_code=1)
+    running.configure(pinned_model=9, churn_days=7)
     assert "stored versions are: 1, 2, 3" in running.daf("run", exit_code=1)
 
 
@@ -191,6 +193,11 @@ def test_forgetting_leaves_no_trace_and_lasts(running):
         "select count(*) from churn_scores"
     )
 
+    shutil.rmtree(running.folder / "store")
+    assert "gone from store/" in running.daf("query", "from plays", exit_code=1)
+    running.build("2020-03-18")
+    assert traces() == []
+
 
 def test_a_second_run_waits_and_says_so(running):
     with locked(running.folder):
@@ -207,7 +214,7 @@ def test_a_second_run_waits_and_says_so(running):
 def test_a_newer_format_is_refused(running, command):
     for path in (running.folder / "store/state/format.json", running.folder / "published/current.json"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
-    assert "Upgrade daf_pipeline" in running.daf(*command, exit_code=1)
+    assert "Upgrade daf_pipeline" in running.daf(*command, exit_code=2 if command == ["status"] else 1)
 
 
 def test_a_live_feed_that_stopped_is_named_but_an_archive_is_not():

@@ -66,7 +66,7 @@ def test_wrong_clocks_are_rejected(log):
     log.column("timestamp", [*[soon] * 5, 45_000, late])
     assert log.read("reason")[4:] == [
         None,
-        "played_at is from a wrong clock: before 2000",
+        "played_at is from a wrong clock: before 2005",
         "played_at is from a wrong clock: in the future",
     ]
 

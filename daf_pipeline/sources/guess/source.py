@@ -1,6 +1,8 @@
 """Decides what each sampled table is, and puts the `[source]` settings together."""
 
 import difflib
+import glob
+import re
 import tomllib
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -180,10 +182,17 @@ def _expected_purchases(source: Section, preset: Section, plays: list[Sample], m
 
 
 def _lookup_section(chooser: Chooser, samples: list[Sample]) -> Section:
-    section = {"paths": [name for sample in samples for name in sample.file_names]} | chooser.section(samples)
+    paths = dict.fromkeys(_any_date(name) for sample in samples for name in sample.file_names)
+    section = {"paths": list(paths)} | chooser.section(samples)
     if chooser.name == "players" and "attributes" not in chooser.given:
         section["attributes"] = names.find("attributes", samples[0].names)
     return {key: value for key, value in section.items() if value}
+
+
+def _any_date(name: str) -> str:
+    """A file with a date in its name has successors, so it is named by a pattern."""
+    pattern, count = re.subn(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d(?=[^/]*$)", "20*", glob.escape(name))
+    return pattern if count else name
 
 
 def _sometimes_absent(section: Section | None, samples: list[Sample]) -> list[str]:
