@@ -18,6 +18,7 @@ def audience(
 ) -> None:
     """Write tonight's at-risk players as CSV to standard output, and record them with a 10% holdout."""
     from daf_pipeline.insights.audiences import exported_rows, record_audience
+    from daf_pipeline.intervention.statistics import MIN_PLAYERS
     from daf_pipeline.operations.access import committed_workspace
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -34,3 +35,9 @@ def audience(
         f"{cut.held_out_count:,} more are held out: see `audience_members`.",
         err=True,
     )
+    if cut.held_out_count < MIN_PLAYERS:
+        typer.echo(
+            f"That holdout is too few for a readout, which needs {MIN_PLAYERS}. "
+            "To measure the campaign, cut an audience under a new name with a lower --min-probability.",
+            err=True,
+        )

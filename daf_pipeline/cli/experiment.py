@@ -17,28 +17,37 @@ Share = Annotated[float | None, typer.Option(min=0.001, max=0.999, help="The int
 def size(
     change: Annotated[float, typer.Option(help="The relative change to detect: -0.1 is a tenth less.")] = -0.1,
     rate: Annotated[
-        float | None, typer.Option(help="The control's churn rate. By default, the mean of tonight's scores.")
+        float | None, typer.Option(help="The control's churn rate. By default, that of the log's latest such days.")
+    ] = None,
+    days: Annotated[
+        int | None, typer.Option(min=1, max=365, help="The test's length. By default as in daf.toml, or else 10.")
     ] = None,
     share: Share = None,
 ) -> None:
     """Print the number of players that a test needs."""
     from daf_pipeline.intervention.statistics import players_needed
-    from daf_pipeline.warehouse.published import open_published
 
-    available = ""
+    if not -1 < change <= 1:
+        raise DafError(
+            f"--change is a fraction of the rate, above -1 and up to 1: for {change:g}%, give {change / 100:g}."
+        )
+    basis = ""
     if rate is None:
-        with open_published() as published:
-            [(rate, count)] = published.sql("""
-                select avg(churn_probability), count(*) from churn_scores
-                where score_date = (select max(score_date) from churn_scores)
-            """).fetchall()
-        if rate is None:
-            raise DafError("There are no scores to take the churn rate from. Give --rate.")
-        available = f" Tonight {count:,} are eligible."
+        from daf_pipeline.intervention.experiment import latest_churn
+        from daf_pipeline.intervention.settings import DEFAULT_DAYS
+        from daf_pipeline.operations.access import committed_workspace
+
+        with committed_workspace(Path.cwd()) as work:
+            planned = work.settings.experiment
+            window, rate, count = latest_churn(work, days or (planned.days if planned else DEFAULT_DAYS))
+        basis = (
+            f"\nA test from {window.start_date} to {window.end_date} would have enrolled {count:,} players, "
+            f"of whom {rate:.1%} churned."
+        )
     needed = players_needed(rate, change, share or 0.5)
     typer.echo(
         f"{needed:,} players in all, to tell {rate * (1 + change):.1%} from {rate:.1%} "
-        f"with 80% power at the 5% level.{available}"
+        f"with 80% power at the 5% level.{basis}"
     )
 
 
@@ -69,12 +78,21 @@ def readout(
         with committed_workspace(Path.cwd()) as work:
             rows = audience_readout(work, audience, days, HOLDOUT_SHARE)
     else:
+        from daf_pipeline.config import load_settings
+        from daf_pipeline.intervention.registry import require_published_experiment
         from daf_pipeline.warehouse.published import open_published
 
         with open_published() as published:
+            require_published_experiment(published, load_settings(Path.cwd()).experiment)
             rows = published.sql("from experiment_readout order by group_name, not is_primary, metric").pl().to_dicts()
         if not rows:
             raise DafError("No experiment has been read out. Add [experiment] to daf.toml, then `daf run`.")
+    if not file:
+        from daf_pipeline.intervention.settings import ExperimentSettings
+
+        test = ExperimentSettings.model_validate_json(rows[0]["settings"])
+        control = test.control_group
+        typer.echo(f"{test.name!r}, from {test.start_date} to {test.end_date}\n")
     _print(rows, control or "control")
 
 
@@ -86,7 +104,8 @@ def policy() -> None:
     from daf_pipeline.warehouse.published import open_published
 
     with open_published() as published:
-        typer.echo(json.dumps(export_policy(published, load_settings(Path.cwd()).policy)))
+        settings = load_settings(Path.cwd())
+        typer.echo(json.dumps(export_policy(published, settings.policy, settings.experiment)))
 
 
 def _print(rows: Sequence[Mapping[str, Any]], control: str) -> None:

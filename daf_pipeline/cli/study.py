@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from daf_pipeline.errors import DafError
+
 if TYPE_CHECKING:
     from daf_pipeline.studies.results import Result
 
@@ -32,41 +34,55 @@ class Experiment(StrEnum):
 def new_players(
     only: Annotated[
         list[Experiment] | None,
-        typer.Option(help="Run just this experiment: Table 9, Table 7, Table 8 or Figure 6. Repeatable."),
+        typer.Option(help="Run just this comparison. Repeatable."),
     ] = None,
     models: Annotated[
-        str, typer.Option(help="Table 9's models, from lr,gbdt,rf,cnn,lstm,nightly. All by default.")
-    ] = "",
+        str | None, typer.Option(help="The models to compare, from lr,gbdt,rf,cnn,lstm,nightly. All by default.")
+    ] = None,
 ) -> None:
-    """Kim et al. (2017): which new players leave, judged by their first days."""
+    """Measure how well a new player's first days predict whether they leave.
+
+    Cross-validates on this game's log, and compares models, single features, subsets of features and lengths of the
+    periods, as in Kim et al. (2017). Tables and plots go to studies/new-players/. The nightly scores do not change.
+    """
     from daf_pipeline.operations.access import committed_workspace
     from daf_pipeline.studies import new_players
 
-    experiments = only or list(Experiment)
+    experiments, names = only or list(Experiment), _names(models)
     with committed_workspace(Path.cwd()) as work:
         players = new_players.load(work, experiments)
-    _present(new_players.run(players, experiments, _names(models), _track), Path("studies/new-players"))
+    _present(new_players.run(players, experiments, names, _track), Path("studies/new-players"))
 
 
 @app.command()
 def difficulty(
-    models: Annotated[str, typer.Option(help="The models, from lr,svm,mlp,deepfm,lstm,rf,gbdt. All by default.")] = "",
+    models: Annotated[
+        str | None, typer.Option(help="The models, from lr,svm,mlp,deepfm,lstm,rf,gbdt. All by default.")
+    ] = None,
     paper_window: Annotated[
         bool,
         typer.Option("--paper-window", help="Also use the paper's rows, whose window reveals the label."),
     ] = False,
 ) -> None:
-    """Li et al. (2021): whether difficulty features help to predict churn."""
+    """Measure whether difficulty features help to predict churn.
+
+    Cross-validates each model on this game's log with basic features, then with difficulty added, then with DDI, as
+    in Li et al. (2021). Tables and plots go to studies/difficulty/. The nightly scores do not change.
+    """
     from daf_pipeline.operations.access import committed_workspace
     from daf_pipeline.studies import difficulty
 
+    names = _names(models)
     with committed_workspace(Path.cwd()) as work:
-        days = difficulty.load(work, _names(models), paper_window, _track)
-    _present(difficulty.run(days, _names(models), _track), Path("studies/difficulty"))
+        days = difficulty.load(work, names, paper_window, _track)
+    _present(difficulty.run(days, names, _track), Path("studies/difficulty"))
 
 
-def _names(listed: str) -> list[str]:
-    return listed.lower().replace(",", " ").split()
+def _names(listed: str | None) -> list[str]:
+    names = (listed or "").lower().replace(",", " ").split()
+    if listed is not None and not names:
+        raise DafError("--models names no model. Leave it out to run them all.")
+    return names
 
 
 def _present(results: Iterable["Result"], folder: Path) -> None:

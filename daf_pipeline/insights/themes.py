@@ -17,14 +17,21 @@ class Theme:
     name: str
     features: str  # Their names, with spaces between.
     wording: str
-    named_if: tuple[str, str] | None = None  # SQL for when the name is true, and the name otherwise.
+    naming: str | None = None  # SQL for the driver, where `name` is not true of everyone.
 
     @property
     def driver(self) -> str:
-        if self.named_if is None:
-            return literal(self.name)
-        return f"if({self.named_if[0]}, {literal(self.name)}, {literal(self.named_if[1])})"
+        return self.naming or literal(self.name)
 
+
+# An open level is left out of PPD until it is overdue, so a day spent failing one can have a low PPD.
+_LAST_DAY = """case
+    when last_day_ppd > 0.1 * coalesce(last_day_effort, 1) then 'harder than usual'
+    when open_level_effort >= 3 then 'an uncleared level'
+    when last_day_ppd < -0.1 * coalesce(last_day_effort, 1) then 'easier than usual'
+    when last_day_ppd is not null then 'as hard as usual'
+    when last_day_win_rate < win_rate then 'harder than usual'
+    else 'easier than usual' end"""
 
 THEMES = [
     Theme(
@@ -40,17 +47,21 @@ THEMES = [
             if(open_level_excess_effort >= 1, 'stuck on level ', 'stopped at level ') || open_level_id || ': '
             || effort_text(open_level_effort)
             || coalesce(', expected ' || plain(open_level_expected_effort), ''))""",
-        ("open_level_excess_effort >= 1", "where they stopped"),
+        "if(open_level_excess_effort >= 1, 'stuck on a level', 'where they stopped')",
     ),
     Theme(
         "harder than usual",
         "last_day_ppd last_day_beta last_day_effort last_day_challenge last_day_win_rate",
-        """coalesce(
-            'last day felt ' || if(last_day_ppd > 0, 'harder', 'easier') || ' than usual: '
-            || effort_text(abs(last_day_ppd)) || if(last_day_ppd > 0, ' more', ' fewer')
-            || ' per level than expected',
-            'won ' || percent(last_day_win_rate) || ' of the last day''s plays')""",
-        ("coalesce(last_day_ppd > 0, last_day_win_rate < win_rate)", "easier than usual"),
+        f"""case {_LAST_DAY}
+            when 'an uncleared level'
+                then 'level ' || open_level_id || ' still not cleared after ' || effort_text(open_level_effort)
+            when 'as hard as usual' then 'last day felt about as hard as usual'
+            else coalesce(
+                'last day felt ' || if(last_day_ppd > 0, 'harder', 'easier') || ' than usual: '
+                || effort_text(abs(last_day_ppd)) || if(last_day_ppd > 0, ' more', ' fewer')
+                || ' per level than expected',
+                'won ' || percent(last_day_win_rate) || ' of the last day''s plays') end""",
+        _LAST_DAY,
     ),
     Theme(
         "long-run difficulty",
@@ -86,7 +97,7 @@ THEMES = [
         """if(has_known_tenure, 'started ', 'first seen ') || ago(tenure_day) || ', with '
             || counted(lifetime_play_count, 'play') || ' on ' || counted(lifetime_active_days, 'day')
             || ' in all'""",
-        ("lifetime_active_days <= 7", "long history"),
+        "if(lifetime_active_days <= 7, 'short history', 'long history')",
     ),
     Theme(
         "how often they play",

@@ -21,7 +21,7 @@ def enrolled_players(work: Workspace, experiment: ExperimentSettings) -> str:
     known = work.select("player_cohorts", Slice(last=watermark))
     if experiment.assignment_file:
         path = work.project.folder / experiment.assignment_file
-        listed = work.keep("assigned", read_assignment(path, experiment.control_group))
+        listed = work.keep("assigned", read_assignment(path, experiment.control_group, work.settings.source.encoding))
         groups = f"select * from ({listed}) semi join ({known}) using (player_id)"
         if watermark >= experiment.end_date and not work.value(f"select count(*) from ({groups})"):
             raise DafError(f"No `player_id` of {path} is in the log. Are they ids of the same kind?")
@@ -68,7 +68,21 @@ def experiment_readout(work: Workspace, experiment: ExperimentSettings, enrolled
     """The rows of `experiment_readout`."""
     players, metrics = outcomes(work, experiment, enrolled)
     rows = read_out(players, metrics, experiment.control_group, experiment.treatment_share, work.plan.watermark)
-    return [{"experiment_name": experiment.name, **row} for row in rows]
+    return [{"experiment_name": experiment.name, "settings": experiment.model_dump_json(), **row} for row in rows]
+
+
+def latest_churn(work: Workspace, days: int) -> tuple[ExperimentSettings, float, int]:
+    """The latest test of this length that could have finished, with its primary metric and its players."""
+    start = work.plan.watermark - timedelta(work.settings.churn_days + days - 1)
+    window = ExperimentSettings(name="sizing", start_date=start, days=days)
+    players, _ = outcomes(work, window, enrolled_players(work, window))
+    churners = int(players["is_churn"].sum())
+    first_day = work.value(f"select min(play_date) from ({work.select('feed_days')})")
+    if not 0 < churners < players.height or start <= first_day:
+        raise DafError(
+            f"The log is too short or too small to show the churn rate of a {days}-day test. Give it with --rate."
+        )
+    return window, churners / players.height, players.height
 
 
 def audience_readout(work: Workspace, name: str, days: int, holdout_share: float) -> list[Row]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from daf_pipeline.errors import DafError
-from daf_pipeline.intervention.settings import PolicySettings
+from daf_pipeline.intervention.settings import ExperimentSettings, PolicySettings
 from daf_pipeline.sql import Connection, literal
 from daf_pipeline.warehouse.renderer import Slice
 from daf_pipeline.warehouse.workspace import Workspace
@@ -74,7 +74,15 @@ def sample_attempts(work: Workspace) -> "pl.DataFrame":
     """)
 
 
-def export_policy(published: Connection, settings: PolicySettings) -> dict[str, Any]:
+def require_published_experiment(published: Connection, experiment: ExperimentSettings | None) -> None:
+    found = published.execute("select distinct settings from experiment_readout").fetchall()
+    if found != ([(experiment.model_dump_json(),)] if experiment else []):
+        raise DafError("`[experiment]` has changed since the last run. Run `daf run` first.")
+
+
+def export_policy(
+    published: Connection, settings: PolicySettings, experiment: ExperimentSettings | None
+) -> dict[str, Any]:
     """The newest published policy with its players: all that a game server needs."""
     found = published.execute(f"""
         select policy_json, settings = {literal(settings.model_dump_json())}
@@ -87,5 +95,12 @@ def export_policy(published: Connection, settings: PolicySettings) -> dict[str, 
         )
     if not found[1]:
         raise DafError("`[policy]` has changed since the newest policy was trained. Run `daf run` first.")
-    players = published.execute("select player_id, [slope, intercept] from policy_players order by player_id")
-    return json.loads(found[0]) | {"players": dict(players.fetchall())}
+    require_published_experiment(published, experiment)
+    players = published.execute("select player_id, [slope, intercept] from policy_players order by 1").fetchall()
+    if not players and experiment and experiment.tests_policy:
+        raise DafError(
+            f"This policy would reach nobody, and so switch a live one off. The experiment {experiment.name!r} keeps "
+            f"it for its treated players, who are listed from the night before {experiment.start_date}. "
+            "If the test is of something else, set `tests_policy = false`."
+        )
+    return json.loads(found[0]) | {"players": dict(players)}

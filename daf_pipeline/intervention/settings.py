@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+DEFAULT_DAYS = 10
 Effect = Literal["pass", "fail"] | Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -38,7 +39,7 @@ class ExperimentSettings(BaseModel):
 
     name: str = Field(min_length=1, description="Salts the hash, so each name splits the players afresh.")
     start_date: date = Field(description="The first day of treatment.")
-    days: int = Field(default=10, ge=1, le=365, description="The days of treatment.")
+    days: int = Field(default=DEFAULT_DAYS, ge=1, le=365, description="The days of treatment.")
     treatment_share: float = Field(default=0.5, gt=0, lt=1, description="The intended share of players treated.")
     assignment_file: str | None = Field(
         default=None, description="A CSV with `player_id` and `group`, to use in place of the hash."

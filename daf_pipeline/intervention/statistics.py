@@ -11,7 +11,7 @@ from daf_pipeline.errors import DafError
 ALPHA = 0.05
 SAMPLE_RATIO_ALPHA = 0.001
 _Z = float(special.ndtri(1 - ALPHA / 2))
-_MIN_PLAYERS = 30
+MIN_PLAYERS = 30
 _MIN_UNUSUAL_PLAYERS = 5  # expected per group, such as payers when most pay nothing
 
 
@@ -60,7 +60,7 @@ def compare(control: Sample, treatment: Sample) -> Comparison:
     both = Sample(np.r_[control.totals, treatment.totals], np.r_[control.units, treatment.units])
     per_player = both.totals / both.units
     unusual_share = np.mean(per_player != np.quantile(per_player, 0.5, method="lower"))
-    if min(sizes) < _MIN_PLAYERS or unusual_share * min(sizes) < _MIN_UNUSUAL_PLAYERS:
+    if min(sizes) < MIN_PLAYERS or unusual_share * min(sizes) < _MIN_UNUSUAL_PLAYERS:
         return Comparison(*sizes, base, value, change)
 
     # A small group that happens to hold no big spender understates its own variance. The pooled one does not.

@@ -85,6 +85,8 @@ class DCoxTime:
 
     def predict_proba(self, covariates: ArrayLike, bins: ArrayLike, time: ArrayLike) -> np.ndarray:
         """[n] chances of the event at each row's time."""
+        if not hasattr(self, "baseline_hazard_"):
+            raise DafError("The model is not fitted. Call `fit` first.")
         covariates, bins, time = self._checked(covariates, bins, time)
         if covariates.shape[1] != (fitted := self.alpha_.shape[1]):
             raise DafError(f"The model was fitted on {fitted} covariates, not {covariates.shape[1]}.")

@@ -64,7 +64,10 @@ def hotspots(published: Published) -> Section:
     )
     if hardest and not flagged:
         names = listed([f"{level_name(it)} ({it['challenge']:,.1f})" for it in hardest])
-        finding += f" The steepest, in {unit} per clear: {names}."
+        finding += (
+            f" Of the levels with {FEWEST_CLEARS} clears or more that take at least twice the typical effort, "
+            f"the steepest, in {unit} per clear: {names}."
+        )
     if totals["finished"]:
         finding += (
             f" {counted(totals['finished'], 'player')} left after the last level: that takes more content, not a fix."
@@ -146,7 +149,11 @@ def _excess(levels: list[Row], unit: str) -> Chart:
         ),
         *_marked(levels, "excess_left_count", unit),
     ]
-    caption = f"Lines are 95% intervals. On average, at most {FALSE_DISCOVERY_RATE:.0%} of flags are chance."
+    caption = (
+        f"Lines are 95% intervals. On average, at most {FALSE_DISCOVERY_RATE:.0%} of flags are chance."
+        if any(level["verdict"] in COLOURS for level in levels)
+        else "Each dot is a level. None is further above zero than chance allows."
+    )
     figure = charts.figure(traces, _axis_title(levels), "Players", yaxis={"zeroline": True})
     return Chart("Players lost beyond those expected", figure, caption)
 
@@ -183,7 +190,10 @@ def _ranking(published: Published, unit: str) -> Table:
         f"{unit.capitalize()} per clear": cells(rows, "challenge", ",.1f"),
         "Felt (PPD)": cells(rows, "mean_ppd", "+z.1f"),
     }
-    caption = f"Felt: {unit} beyond what each player's own record predicts. `level_hotspots` has every level."
+    caption = (
+        f"Felt: {unit} beyond what each player's own record predicts for a level this hard. So a level that is too "
+        "hard for everyone can be near zero or below it. `level_hotspots` has every level."
+    )
     return Table("The levels most in question", columns, caption, text_columns=2)
 
 

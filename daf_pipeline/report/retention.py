@@ -124,7 +124,16 @@ def new_players(published: Published) -> Section:
         charts.trace(cohorts, predicted, tips, "predicted", **charts.line(charts.BLUE) | {"mode": "lines+markers"}),
         charts.trace(cohorts, column(rows, "realised_churn_rate"), tips, "happened", **charts.dots(charts.INK)),
     ]
-    caption = "The newest cohorts have no outcome yet."
+    caption = "Where a cohort has outcomes, both figures are of the players who have one."
+    partial = [
+        f"{it['labelled_count']:,} of {it['player_count']:,} in {it['cohort']}"
+        for it in rows
+        if 0 < it["labelled_count"] < it["player_count"]
+    ]
+    if partial:
+        caption += f" That is only {listed(partial)}."
+    if not newest["labelled_count"]:
+        caption += " The newest cohort has no outcome yet."
     if backfilled := sum(column(rows, "backfilled_count")):
         caption += f" {counted(backfilled, 'player')} came before the first model, and were scored after the fact."
     figure = charts.figure(traces, "Cohort", "Left", yaxis=charts.percent_axis())

@@ -128,7 +128,8 @@ def _labelled_rows(
     if has_paper_window:
         labelled[PAPER_WINDOW] = _whole_window_ends(work, players, labels)
     for protocol, rows in labelled.items():
-        require_both_outcomes(_player_numbers(rows), rows["is_churn"].to_numpy(), POPULATIONS[protocol])
+        advice = " Drop --paper-window to run the rest." if protocol == PAPER_WINDOW else ""
+        require_both_outcomes(_player_numbers(rows), rows["is_churn"].to_numpy(), POPULATIONS[protocol], advice)
     return labelled
 
 

@@ -35,12 +35,12 @@ def has_both_outcomes(players: np.ndarray, labels: np.ndarray) -> bool:
     return fewest >= FEWEST_PER_OUTCOME
 
 
-def require_both_outcomes(players: np.ndarray, labels: np.ndarray, population: str) -> None:
+def require_both_outcomes(players: np.ndarray, labels: np.ndarray, population: str, advice: str = "") -> None:
     if not has_both_outcomes(players, labels):
         raise DafError(
             f"The study needs {FEWEST_PER_OUTCOME} players who churned and as many who stayed. "
             f"Among {population} there are {len(np.unique(players[labels]))} "
-            f"and {len(np.unique(players[~labels]))}."
+            f"and {len(np.unique(players[~labels]))}.{advice}"
         )
 
 

@@ -5,6 +5,7 @@ reads: [experiment_outcomes]
 grain: [group_name, metric]
 columns:
   experiment_name: The experiment.
+  settings: "`[experiment]` as it stood for this readout, as JSON."
   group_name: The treatment group.
   metric: "`churn`, `next_day_churn`, `week_churn`, `playtime_seconds`, `session_plays` or `spend`."
   is_primary: {description: "True for `churn`, the metric to decide on.", type: boolean}

@@ -14,4 +14,4 @@ columns:
     description: True if there was no model yet when the player's observation period ended.
     type: boolean
     required: true
-  model_version: {description: The row of `new_player_models` that gave the score., type: integer, required: true}
+  model_version: {description: The version of the new-player model that gave the score., type: integer, required: true}

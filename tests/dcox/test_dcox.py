@@ -167,3 +167,8 @@ def test_bad_input_is_named(position, value, message):
 def test_the_estimator_imports_without_torch():
     check = "import sys, daf_pipeline.models.dcox; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_an_unfitted_model_says_so():
+    with pytest.raises(DafError, match="not fitted"):
+        DCoxTime().predict_proba([[0.0]], [1], [0])

@@ -167,3 +167,23 @@ def test_every_wording_fits_the_features_of_a_real_run(published):
         words = connection.from_arrow(features.to_arrow()).project(f"{theme.wording}, {theme.driver}").pl()
         assert words.null_count().row(0) == (0, 0), theme.name
         assert not words[:, 0].str.contains(r"\n|  |nan|e[+-]\d").any(), theme.name
+
+
+@pytest.mark.parametrize(
+    ("ppd", "open_effort", "driver", "reason"),
+    [
+        (-2.1, 22, "an uncleared level", "level 121 still not cleared after 22 attempts"),
+        (None, 22, "an uncleared level", "level 121 still not cleared after 22 attempts"),
+        (-2.1, 1, "easier than usual", "last day felt easier than usual: 2.1 attempts fewer per level than expected"),
+        (2.1, 22, "harder than usual", "last day felt harder than usual: 2.1 attempts more per level than expected"),
+        (-0.041, None, "as hard as usual", "last day felt about as hard as usual"),
+    ],
+)
+def test_the_last_days_feel_is_not_belied_by_an_open_level_or_made_of_noise(ppd, open_effort, driver, reason):
+    connection = connect()
+    Explainer(connection, Scorer(kind="recency", features=["days_since_last_play"], rates=[0.5]), "attempts")
+    [theme] = [it for it in THEMES if "last_day_ppd" in it.features]
+    row = """select $1::double as last_day_ppd, $2::double as open_level_effort, '121' as open_level_id,
+        9 as last_day_effort, 0.5 as last_day_win_rate, 0.4 as win_rate"""
+    words = connection.execute(f"select {theme.driver}, {theme.wording} from ({row})", [ppd, open_effort])
+    assert words.fetchone() == (driver, reason)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from daf_pipeline.errors import DafError
-from daf_pipeline.intervention.experiment import enrolled_players, experiment_readout, outcomes
+from daf_pipeline.intervention.experiment import enrolled_players, experiment_readout, latest_churn, outcomes
 from daf_pipeline.intervention.readout import read_out
 from daf_pipeline.intervention.settings import ExperimentSettings
 from daf_pipeline.project import Project
@@ -34,7 +34,7 @@ def small_log(game):
     ]
     write_plays(game, "plays.csv", plays)
     write_purchases(game, "paid.csv", [("a", f"2020-01-{day:02} 10:00:00", day) for day in (9, 19, 20)])
-    (game.folder / "groups.csv").write_text("player_id,group\na,control\nb,control\nc,control\nt,new\nghost,new\n")
+    (game.folder / "groups.csv").write_text("player_id;group\na;control\nb;control\nc;control\nt;new\nghost;new\n")
     game.build(as_of="2020-01-27")
     with open_workspace(Project(game.folder)) as work:
         yield work
@@ -52,6 +52,14 @@ def test_the_metrics_by_hand(small_log):
         "spend": (19 / 3, 0),
     }
     assert {row["verdict"] for row in rows} == {"too few players"}
+
+
+def test_sizing_uses_the_primary_metric_of_the_latest_finished_window(small_log):
+    window, rate, count = latest_churn(small_log, 10)
+    assert (window.start_date, window.end_date) == (date(2020, 1, 11), date(2020, 1, 20))
+    assert (rate, count) == (2 / 4, 4)  # a and b came back, c and t did not
+    with pytest.raises(DafError, match="--rate"):
+        latest_churn(small_log, 30)
 
 
 @pytest.mark.parametrize("start", [date(2019, 1, 1), date(2030, 1, 1)])
@@ -95,10 +103,12 @@ def test_a_thousand_a_a_splits_give_five_percent_false_positives(published):
 
 
 def test_an_experiment_through_its_nights(running):
-    running.daf("audience", "winback")
+    assert "too few for a readout" in running.daf("audience", "winback")
     running.configure(experiment={"name": "spring", "start_date": date(2020, 3, 10)}, policy={"max_held_attempts": 0})
     assert "daf run" in running.daf("experiment", "policy", exit_code=1)
+    assert "has changed" in running.daf("experiment", "readout", exit_code=1)
     running.daf("run", "--as-of", "2020-03-19", "--no-retrain")
+    assert "'spring', from 2020-03-10 to 2020-03-19" in running.daf("experiment", "readout")
     assert "unfinished until 2020-03-26" in running.daf("experiment", "readout")
     assert "unfinished until 2020-03-24" in running.daf("experiment", "readout", "--audience", "winback")
 
@@ -114,3 +124,9 @@ def test_an_experiment_through_its_nights(running):
     assert running.value("select count(p_value) from experiment_readout where is_primary") == 1
     assert running.value("select count(*) from policies") == 2
     assert "against the control" in (running.folder / "report.html").read_text(encoding="utf-8")
+
+    running.configure(experiment={"name": "autumn", "start_date": date(2020, 9, 1)})
+    for command in ("readout", "policy"):
+        assert "`[experiment]` has changed" in running.daf("experiment", command, exit_code=1)
+    running.daf("run", "--no-retrain")
+    assert "would reach nobody" in running.daf("experiment", "policy", exit_code=1)

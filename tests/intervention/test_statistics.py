@@ -83,8 +83,20 @@ def test_cookie_cats(game, real_data):
         ("id,country,side,x\n1,de,0,1\n2,us,1,2\n", "--group"),
         ("id,arm\n1,a\n2,b\n", "no column of numbers"),
         ("", "Cannot read"),
+        ("id,arm,x\n1,a,1\n2,b,2\n3,n/a,2\n", "each player in one of"),
+        ("id,arm,x\n1,a,1\n2,b,2\n3,b,2\n4,b,2,7\n", "line 5"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(game, text, message):
     (game.folder / "table.csv").write_text(text)
     assert message in game.daf("experiment", "readout", "table.csv", exit_code=1)
+
+
+def test_a_table_may_have_semicolons_and_words_for_missing(game):
+    (game.folder / "table.csv").write_text("id;arm;x\n1;none;1\n2;none;n/a\n3;offer;1,5\n4;offer;4,5\n")
+    [line] = [it for it in game.daf("experiment", "readout", "table.csv").splitlines() if it.startswith("x ")]
+    assert line.split()[1:6] == ["1", "/", "2", "1.00", "3.00"]
+
+
+def test_a_change_in_percent_is_refused(game):
+    assert "give -0.1" in game.daf("experiment", "size", "--change", "-10", exit_code=1)

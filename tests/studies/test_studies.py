@@ -167,3 +167,8 @@ def test_dodge_the_mud_reproduces_tables_7_and_9(game, real_data):
     table = stored(game, "new-players/models")
     assert (table["validation_auc"].to_numpy() >= floors).all() and (table["test_auc"].to_numpy() >= floors).all()
     assert stored(game, "new-players/features")["feature"].to_list()[:2] == ["activeDuration", "playCount"]
+
+
+@pytest.mark.parametrize("study", ["difficulty", "new-players"])
+def test_an_empty_list_of_models_is_refused(game, study):
+    assert "names no model" in game.daf("study", study, "--models", "", exit_code=1)
