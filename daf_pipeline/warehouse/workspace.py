@@ -34,7 +34,11 @@ class Workspace:
         table = self.store.table(model.name)
         if not table.exists:
             return select_files([], declared_types(model))
-        return table.select(file for file in table.snapshot.files if file.overlaps(first, last))
+        stored = table.select(file for file in table.snapshot.files if file.overlaps(first, last))
+        if model.sql is None and not model.columns.keys() <= table.snapshot.columns.keys():
+            # Python's tables are records and are not rebuilt, so a newly declared column is null in their old rows.
+            return f"{select_files([], declared_types(model))} union all by name {stored}"
+        return stored
 
     def select(self, name: str, rows: Slice = EVERYTHING, given: Mapping[str, str] | None = None) -> str:
         return self.sql.select(name, rows, given)

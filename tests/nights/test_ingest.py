@@ -7,11 +7,11 @@ import pytest
 from daf_pipeline.errors import DafError
 from daf_pipeline.project import Project
 from daf_pipeline.warehouse import table as delta
-from daf_pipeline.warehouse.catalog import catalog
+from daf_pipeline.warehouse.catalog import Column, catalog
 from daf_pipeline.warehouse.checks import judge, table_checks
 from daf_pipeline.warehouse.plan import ALL_DAYS
 from daf_pipeline.warehouse.workspace import open_workspace
-from tests.support import SOURCE, write_plays
+from tests.support import SOURCE, assert_same_rows, write_plays
 
 A, B, C = (("ann", f"2024-01-0{day} 10:00:00", day, 1, 30) for day in (1, 2, 3))
 DAY = "2024-01-03"
@@ -148,3 +148,14 @@ def test_the_next_dated_players_file_is_picked_up(game):
     (game.folder / "log/players_2024-01-02.csv").write_text("player_id,registered_at,country\nann,2023-12-30,SE\n")
     game.build(DAY)
     assert game.table("players")["country"].to_list() == ["SE"]
+
+
+def test_a_record_outlives_a_new_column(running, monkeypatch):
+    model = catalog()["churn_scores"]
+    before = running.table("churn_scores")
+    monkeypatch.setattr(model, "columns", model.columns | {"added": Column(description="New.", type="integer")})
+    expected = before.with_columns(added=None)
+    assert_same_rows(running.table("churn_scores"), expected)
+    with open_workspace(Project(running.folder)) as work:
+        work.write("churn_scores", before.head(1).with_columns(added=7), replacing=None)
+    assert running.table("churn_scores")["added"].value_counts().sort("added").rows() == [(None, before.height), (7, 1)]
