@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from daf_pipeline.sql import literal
 from daf_pipeline.warehouse.catalog import catalog
 from daf_pipeline.warehouse.table import DataFile, Table, select_files
 from daf_pipeline.warehouse.workspace import Workspace, declared_types
@@ -47,14 +48,20 @@ def drop_duplicates(work: Workspace, table: Table, parts: Sequence[Part]) -> Thi
     fields = ", ".join(column for column in columns if column not in PROVENANCE)
     instant = "occurred_at" if "occurred_at" in columns else "null::timestamptz"
     event_id = "event_id" if has_ids else "null::varchar"
-    keyed = f"""
-        select part, file_row_number, delivery, {instant} as instant, {event_id} as id, hash({fields}) as content,
-            case when id is null then content else hash(id) end as key
-        from ({_rows(table, suspects)})"""
+    rows = _rows(table, suspects)
     if not has_ids and "occurred_at" in columns and any(part.delivery == STORED for part in suspects):
         # Narrows a long history to the few stored rows that can match, before any is hashed.
         new = _rows(table, [part for part in suspects if part.delivery != STORED])
-        keyed += f" semi join (select occurred_at, player_id from ({new})) using (occurred_at, player_id)"
+        days = work.value(f"select list(distinct utc_date) from ({new})")
+        rows = work.keep(
+            "candidates",
+            f"""select * from ({rows} where utc_date in ({", ".join(map(literal, days))}))
+            semi join (select occurred_at, player_id from ({new})) using (occurred_at, player_id)""",
+        )
+    keyed = f"""
+        select part, file_row_number, delivery, {instant} as instant, {event_id} as id, hash({fields}) as content,
+            case when id is null then content else hash(id) end as key
+        from ({rows})"""
     work.keep(
         "duplicates",
         f"""
