@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.speed [--folder FOLDER] [--dodge dodge_the_mud.csv] [CASE...]
 
-All cases take about 20 minutes and 15 GB of disk.
+All cases take about 15 minutes and 15 GB of disk.
 """
 
 import argparse
