@@ -120,7 +120,7 @@ class Benchmark:
             "A night with late plays on ten times the history",
             nights[1],
             1.5,
-            "such nights",
+            "times",
             nights[0].seconds,
         )
 

@@ -18,8 +18,10 @@ def init(
     ] = None,
 ) -> None:
     """Look at a game's log and write daf.toml in this folder."""
+    from daf_pipeline.orchestration.instance import write_dagster_files
     from daf_pipeline.sources.guess.project import initialise
 
     report = "\n".join(initialise(Path.cwd(), paths, mappings or [], assignments or [])).strip()
+    write_dagster_files(Path.cwd())
     # The report quotes the log, whose control characters must not reach the terminal.
     typer.echo("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in report))

@@ -9,14 +9,14 @@ from daf_pipeline.project import Project
 from daf_pipeline.warehouse.plan import Publication
 from daf_pipeline.warehouse.published import open_published
 
-# A field of the log, the covariate that is null without it, and what is then lost.
+# A field of the log, what is null without it, and what is then lost.
 FIELDS = {
     "level_id": ("level_count", "level"),
     "is_win": ("win_count", "win rate"),
     "duration_seconds": ("play_seconds", "play time"),
     "help_count": ("help_count", "help"),
     "score": ("best_score", "score"),
-    "purchases": ("purchase_amount", "spend"),
+    "purchases": ("nullif(purchase_amount, 0)", "spend"),
 }
 
 

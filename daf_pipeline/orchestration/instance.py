@@ -27,13 +27,18 @@ POSTGRES_STORAGE = {
 
 
 def prepare_instance(folder: Path) -> None:
-    """Writes `dagster.yaml` and `workspace.yaml`, and points this process and its children at the project."""
+    """Points this process and its children at the project."""
     os.environ["DAF_PROJECT"] = os.environ["DAGSTER_HOME"] = str(folder)
+    write_dagster_files(folder)
+    if load_settings(folder).workers:
+        connect(DATABASE_VARIABLE).close()  # Dagster's own error would quote parts of the URL.
+
+
+def write_dagster_files(folder: Path) -> None:
+    """With these, a plain `dagster dev` in the folder finds the project's history and sends no telemetry."""
     if not (folder / "workspace.yaml").exists():
         write_atomically(folder / "workspace.yaml", WORKSPACE)
     is_shared = load_settings(folder).workers > 0
-    if is_shared:
-        connect(DATABASE_VARIABLE).close()  # Dagster's own error would quote parts of the URL.
     path, text = folder / "dagster.yaml", HEADER + yaml.safe_dump(_instance(folder / ".dagster", is_shared))
     present = path.read_text(encoding="utf-8") if path.exists() else HEADER
     if present.startswith(HEADER) and present != text:

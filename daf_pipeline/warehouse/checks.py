@@ -202,12 +202,11 @@ def _stopped_fields(work: Workspace) -> list[Measurement]:
     measurements = []
     for field in FIELD_SIGNS:
         if last := days.filter(pl.col(field) > 0)["play_date"].max():
-            before = days.filter(pl.col("play_date") <= last)
-            missed = (
-                days.filter(pl.col("play_date") > last)["players"].sum() * before[field].sum() / before["players"].sum()
-            )
+            is_since = pl.col("play_date") > last
+            former_rate = pl.col(field).sum() / pl.col("players").filter(~is_since).sum()
+            missed = days.select(former_rate * pl.col("players").filter(is_since).sum()).item()
             detail = f"`{field}` has had no value since {last!s}. Has it been renamed, or has its export stopped?"
-            measurements.append(Measurement(float(missed) // MISSED_PLAYER_DAYS, 0, detail))
+            measurements.append(Measurement(missed // MISSED_PLAYER_DAYS, 0, detail))
     return measurements
 
 
