@@ -152,7 +152,7 @@ def _excess(levels: list[Row], unit: str) -> Chart:
     caption = (
         f"Lines are 95% intervals. On average, at most {FALSE_DISCOVERY_RATE:.0%} of flags are chance."
         if any(level["verdict"] in COLOURS for level in levels)
-        else "Each dot is a level. None is further above zero than chance allows."
+        else "Each dot is a level. No level is further above zero than chance allows."
     )
     figure = charts.figure(traces, _axis_title(levels), "Players", yaxis={"zeroline": True})
     return Chart("Players lost beyond those expected", figure, caption)
