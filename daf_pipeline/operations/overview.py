@@ -63,7 +63,7 @@ class Overview:
         )
 
     @cached_property
-    def _model(self) -> tuple[Any, ...] | None:
+    def newest_model(self) -> tuple[Any, ...] | None:
         """The version, kind, day of training and note of the model behind the newest scores."""
         models = self._rows(
             """select model_version, kind, trained_as_of, note from models
@@ -73,9 +73,9 @@ class Overview:
 
     @property
     def model(self) -> str:
-        if self._model is None:
+        if self.newest_model is None:
             return "none in use, as no player is eligible"
-        version, kind, trained_as_of, _ = self._model
+        version, kind, trained_as_of, _ = self.newest_model
         aucs = self._rows(
             f"""select max(value) filter (is_scorer), max(value) filter (feature_group = 'recency')
             from model_evaluations where model_version = {version} and segment = 'all' and metric = 'auc'"""
@@ -101,7 +101,7 @@ class Overview:
 
     @property
     def notes(self) -> list[str]:
-        notes = [self._model[3]] if self._model and self._model[3] else []
+        notes = [self.newest_model[3]] if self.newest_model and self.newest_model[3] else []
         notes += [
             f"Model {version} was not promoted. {note}"
             for version, note in self._rows(

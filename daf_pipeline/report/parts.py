@@ -20,12 +20,10 @@ class Published:
         self.settings = project.settings
         self.overview = Overview(project)
         self.connection = self.overview.connection
-        self.day: date = self.row("select max(play_date) as day from feed_days")["day"]
-        model = self.row(
-            "from models where model_version = (select arg_max(model_version, score_date) from churn_scores)"
-        )
-        self.model_version: int = model.get("model_version", 0)
-        self.has_learned = model.get("kind") == "lightgbm"
+        self.day: date = self.overview.plan.watermark
+        version, kind, *_ = self.overview.newest_model or (0, None)
+        self.model_version: int = version
+        self.has_learned = kind == "lightgbm"
         self.effort_unit = "seconds" if self.settings.effort == "time" else "attempts"
 
     def rows(self, select: str) -> list[Row]:
