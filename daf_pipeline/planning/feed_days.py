@@ -14,7 +14,7 @@ from daf_pipeline.engine.workspace import Workspace
 from daf_pipeline.errors import DafError
 from daf_pipeline.models import feed, feed_faults
 from daf_pipeline.models.feed import Volume
-from daf_pipeline.models.feed_faults import Gap, Verdict
+from daf_pipeline.models.feed_verdicts import Gap, Verdict
 from daf_pipeline.models.returns import FOLLOW_UP_DAYS, Returns, describe
 
 FEED_TABLES = ("feed_days", "feed_gaps", "lost_days")
