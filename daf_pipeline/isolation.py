@@ -22,9 +22,13 @@ from daf_pipeline.errors import DafError
 
 Result = TypeVar("Result")
 TORCH_NEEDS_OWN_PROCESS = sys.platform == "darwin"
-# OpenMP threads that spin while they wait slow LightGBM and torch tenfold when the cores are shared.
-# OpenBLAS's spin too, and on matrices as narrow as ours they cost five times the work.
-QUIET_LIBRARIES = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1", "GX_ANALYTICS_ENABLED": "false"}
+QUIET_LIBRARIES = {
+    # OpenMP threads that spin while they wait slow LightGBM and torch tenfold when the cores are shared.
+    "OMP_WAIT_POLICY": "passive",
+    "GOMP_SPINCOUNT": "2000",  # Some microseconds, which bridge the gaps within a tree.
+    "OPENBLAS_NUM_THREADS": "1",  # Its threads spin too, and on matrices as narrow as ours cost five times the work.
+    "GX_ANALYTICS_ENABLED": "false",
+}
 
 
 class _SideProcess:

@@ -11,6 +11,7 @@ LARGEST_Z_SCORE = 5
 PENALTY_PER_FEATURE = 7
 FIRST_PENALTY_SHARE = 1 / 400
 MOST_NEWTON_STEPS = 50
+BLOCK_ROWS = 10_000  # Wide rows are worked on in blocks, so that no step needs a copy of them all.
 
 
 @dataclass(frozen=True)
@@ -104,4 +105,5 @@ class Linear(BaseModel):
         return terms
 
     def log_odds(self, features: np.ndarray) -> np.ndarray:
-        return np.asarray(self.terms(features).sum(axis=1, dtype=float) + self.bias)
+        blocks = np.array_split(features, len(features) // BLOCK_ROWS + 1)
+        return np.concatenate([self.terms(block).sum(axis=1, dtype=float) for block in blocks]) + self.bias

@@ -33,9 +33,9 @@ class Peers(BaseModel):
         if rows.is_empty():
             return cls()
         numbers = [name for name in features if name not in categories]
-        stayed = rows.select(*numbers, peer_groups(rows)).filter(~is_churn)
+        stayed = np.flatnonzero(~is_churn)
         found = (
-            stayed.gather_every(stayed.height // MOST_ROWS + 1)
+            rows.select(*numbers, peer_groups(rows))[stayed[:: len(stayed) // MOST_ROWS + 1]]
             .group_by("_group")
             .agg(pl.col(numbers).cast(pl.Float64).fill_nan(None).quantile(0.5).round(6), _count=pl.len())
             .filter(pl.col("_count") >= FEWEST_ROWS)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from scipy.special import expit, logit
 
 from daf_pipeline import libraries
-from daf_pipeline.models.linear import Linear, fit_logistic
+from daf_pipeline.models.linear import BLOCK_ROWS, Linear, fit_logistic
 from daf_pipeline.models.peers import Peers
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ MOST_TREES = 200
 # undo nearly all of the difference. They split only where it is beyond chance, by this chi-square.
 EXACT_TREES, EXACT_PACE, EXACT_EVIDENCE = 16, 3, 8
 MOST_LINEAR_ROWS = 20_000
+SLOPE_STEP = 2.0**-16
 # Rarer values of a text feature count as missing, so that no model learns or stores a name or an address.
 FEWEST_CATEGORY_PLAYERS, MOST_CATEGORIES = 20, 30
 
@@ -71,7 +72,11 @@ class Scorer(BaseModel):
 
 def matrix(rows: pl.DataFrame, features: list[str]) -> NDArray[np.float32]:
     """[rows, features]. Single precision hides the last digits of sums, which vary with the thread count."""
-    return rows.select(pl.col(features).cast(pl.Float64).round(7).cast(pl.Float32)).to_numpy(order="c")
+    values = np.empty((rows.height, len(features)), np.float32)
+    for start in range(0, rows.height, BLOCK_ROWS):
+        block = rows.slice(start, BLOCK_ROWS).select(pl.col(features).cast(pl.Float64).round(7).cast(pl.Float32))
+        values[start : start + BLOCK_ROWS] = block.to_numpy(order="c")
+    return values
 
 
 def fit_recency(rows: pl.DataFrame, is_churn: Labels, day_count: int, feature: str = RECENCY) -> Scorer:
@@ -105,11 +110,11 @@ def fit_trees(
     scorer.linear = _fit_linear(inputs[fitted], is_churn[fitted], categorical)
     start = scorer.linear.log_odds(inputs)
 
-    dataset = lightgbm.Dataset(
-        inputs[fitted], is_churn[fitted], init_score=start[fitted], categorical_feature=categorical
-    )
     # A player's first days hold little signal, so the best thresholds would fit noise. Random ones do not.
     boosting = _boosting(rows.height) | {"extra_trees": are_new}
+    dataset = lightgbm.Dataset(
+        inputs[fitted], is_churn[fitted], init_score=start[fitted], categorical_feature=categorical, params=boosting
+    )
     if isinstance(stop, int) and grades is not None and stop > EXACT_TREES:
         boosting |= {"objective": "none", "learning_rate": boosting["learning_rate"] / patience}
         booster = lightgbm.Booster(boosting, dataset)
@@ -159,10 +164,15 @@ def _turn_to_labels(
 def _log_loss_slopes(
     outcomes: Floats | Labels, line: tuple[float, float], pace: int, log_odds: Floats, _: object
 ) -> tuple[Floats, Floats]:
-    """The first and second derivatives for the next tree, where `line` calibrates the log odds."""
+    """The first and second derivatives for the next tree, where `line` calibrates the log odds.
+
+    In whole steps they add up exactly. So where two features split the rows alike, the first wins on every machine.
+    """
     slope, intercept = line
     probability = expit(slope * log_odds + intercept)
-    return pace * slope * (probability - outcomes), slope**2 * probability * (1 - probability)
+    first = np.rint((probability - outcomes) * (pace * slope / SLOPE_STEP))
+    second = np.rint(probability * (1 - probability) * (slope**2 / SLOPE_STEP))
+    return first * SLOPE_STEP, second * SLOPE_STEP
 
 
 def tree_count(trial: Scorer, row_ratio: float) -> int:

@@ -38,7 +38,7 @@ def sample_labels(
     return work.frame(
         f"""
         select player_id, score_date, is_churn from ({labels_of(work, target, days)}) where is_trusted and {where}
-        order by log2(hash(player_id, score_date) + 1.0) + {age} / {HALF_LIFE_DAYS}, player_id, score_date
+        order by log2(hash(player_id, score_date)::double + 1) + {age} / {HALF_LIFE_DAYS}, player_id, score_date
         limit {most_rows}"""
     )
 
@@ -75,6 +75,11 @@ def _first_useful_day(work: Workspace) -> date | None:
 def days_of(rows: pl.DataFrame) -> tuple[date | None, date | None]:
     first, last = rows.select(first=pl.min("score_date"), last=pl.max("score_date")).row(0)
     return first, last
+
+
+def first_rows(rows: pl.DataFrame, condition: pl.Expr, count: int) -> pl.DataFrame:
+    """As `filter` and then `head`, but without a copy of all the others."""
+    return rows[rows.select(pl.arg_where(condition).head(count)).to_series()]
 
 
 def with_features(work: Workspace, rows: pl.DataFrame, are_eligible: bool = False) -> pl.DataFrame:
@@ -125,7 +130,10 @@ def _joined(
         # As a table, since DuckDB takes a frame for one row and then joins the wrong way round.
         wanted = work.keep("wanted_keys", f"{keys} where hash(player_id) % {part_count} = {part}")
         parts.append(work.frame(work.sql.compute(name, theirs, {"feature_days": wanted, **given})))
-    features = pl.concat(parts).cast({pl.Decimal: pl.Float64, pl.Int128: pl.Int64})
-    replaced = [column for column in features.columns if column in rows.columns and column not in KEY]
     # A payer whose subscription renews may not have been there at all. Their features are unknown.
-    return rows.drop(replaced).join(features, on=KEY, how="left", maintain_order="left")
+    return with_columns_of(rows, pl.concat(parts).cast({pl.Decimal: pl.Float64, pl.Int128: pl.Int64}))
+
+
+def with_columns_of(rows: pl.DataFrame, found: pl.DataFrame) -> pl.DataFrame:
+    """Adds or replaces columns by `KEY`, with null where a row was not found."""
+    return rows.with_columns(rows.select(KEY).join(found, on=KEY, how="left", maintain_order="left"))

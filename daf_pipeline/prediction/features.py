@@ -1,12 +1,14 @@
 """Any target's features for rows of `player_id` and `score_date`. Targets and trainings share what was computed."""
 
+from functools import partial
+
 import polars as pl
 
 from daf_pipeline.engine.catalog import feature_columns
 from daf_pipeline.engine.renderer import Slice
 from daf_pipeline.engine.workspace import Workspace
 from daf_pipeline.models.scorer import RECENCY, Scorer
-from daf_pipeline.prediction.dataset import KEY, days_of, with_ddi, with_features
+from daf_pipeline.prediction.dataset import KEY, days_of, with_columns_of, with_ddi, with_features
 from daf_pipeline.prediction.log_features import parts_of, with_log_features
 from daf_pipeline.prediction.targets import Target
 
@@ -24,14 +26,15 @@ class Features:
         if not target.is_daily:
             return _with_first_days(work, target, rows)
         window = _window(work, target)
-        known = self._known.get(window)
-        missing = rows.select(KEY) if known is None else rows.select(KEY).join(known, on=KEY, how="anti")
-        if known is None or missing.height:
-            computed = with_features(work.varied(eligible_days=window), missing, are_eligible=True)
-            known = computed if known is None else pl.concat([known, computed], how="diagonal_relaxed")
-            if keep:
-                self._known[window] = known
-        rows = rows.drop(set(known.columns) - set(KEY), strict=False).join(known, on=KEY, maintain_order="left")
+        compute = partial(with_features, work.varied(eligible_days=window), are_eligible=True)
+        if (known := self._known.get(window)) is None:
+            rows = rows.with_columns(known := compute(rows.select(KEY)))
+        else:
+            if (missing := rows.select(KEY).join(known, on=KEY, how="anti")).height:
+                known = pl.concat([known, compute(missing)], how="diagonal_relaxed")
+            rows = with_columns_of(rows, known)
+        if keep:
+            self._known[window] = known
         return _with_payments(work, target, rows) if target.kind == "no_purchase" else rows
 
     def reuse(self, work: Workspace, main: Target, stored: pl.DataFrame) -> None:

@@ -28,7 +28,15 @@ from daf_pipeline.models.scorer import (
     matrix,
     tree_count,
 )
-from daf_pipeline.prediction.dataset import YEAR, days_of, sample_active_days, sample_labels, silent_days, with_ddi
+from daf_pipeline.prediction.dataset import (
+    YEAR,
+    days_of,
+    first_rows,
+    sample_active_days,
+    sample_labels,
+    silent_days,
+    with_ddi,
+)
 from daf_pipeline.prediction.features import GROUPS, Features, inputs_of, usable_features
 from daf_pipeline.prediction.log_features import with_chosen_log_features
 from daf_pipeline.prediction.recalibration import recalibrated
@@ -217,8 +225,8 @@ class Training:
             slope, _ = calibration(validation.trial.log_odds(validation.rows), validation.rows["is_churn"].to_numpy())
             slope *= scorer.slope  # The fit's own, from grades to labels.
         first = self._work.plan.watermark - YEAR if SEASON in scorer.features else validation.first_day
-        latest = rows.filter((pl.col("score_date") >= first) | (pl.col("score_date") >= validation.first_day))
-        latest = latest.head(MOST_TRIAL_ROWS)
+        is_latest = (pl.col("score_date") >= first) | (pl.col("score_date") >= validation.first_day)
+        latest = first_rows(rows, is_latest, MOST_TRIAL_ROWS)
         scorer.slope, scorer.intercept = calibration(scorer.log_odds(latest), latest["is_churn"].to_numpy(), slope)
 
     def _refusal(self, rows: pl.DataFrame) -> str | None:

@@ -1,6 +1,8 @@
 """Forward validation: fit on earlier days, leave a label window's gap, and judge on the latest labelled days."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from functools import partial
 
 import polars as pl
 
@@ -8,7 +10,7 @@ from daf_pipeline.engine.workspace import Workspace
 from daf_pipeline.models.difficulty import DifficultyModel, fit_difficulty, ppd_edges
 from daf_pipeline.models.metrics import auc, quality
 from daf_pipeline.models.scorer import FEWEST_PER_OUTCOME, Floats, Scorer, fit_recency, fit_trees, held_out_players
-from daf_pipeline.prediction.dataset import KEY, with_covariates, with_ddi
+from daf_pipeline.prediction.dataset import KEY, first_rows, with_covariates, with_ddi
 from daf_pipeline.prediction.features import GROUPS, usable_features
 from daf_pipeline.prediction.targets import Target
 
@@ -79,14 +81,15 @@ class Validation:
         if rows.is_empty():
             return
         target = self._target
-        earlier, self.rows = rows.filter(self._is_earlier), rows.filter(self._is_latest).head(MOST_TRIAL_ROWS)
+        self.rows = first_rows(rows, self._is_latest, MOST_TRIAL_ROWS)
+        earlier = rows.select("score_date", "is_churn", target.recency).filter(self._is_earlier)
         baseline = fit_recency(earlier, earlier["is_churn"].to_numpy(), target.eligible_days, target.recency)
         self._judge("recency", self.rows, baseline.predict(self.rows))
         if not self.is_possible:
             return
         # A rare outcome keeps enough of its rows.
         enough = max(earlier.select(pl.arg_where(pl.col("is_churn") == it).head(300).max()).item() for it in (0, 1))
-        earlier = earlier.head(max(MOST_TRIAL_ROWS, enough + 1))
+        earlier = first_rows(rows, self._is_earlier, max(MOST_TRIAL_ROWS, enough + 1))
         if self.difficulty:
             if (active := with_covariates(work, self.rows)).height:
                 judged = self.rows.join(active, on=KEY, how="semi", maintain_order="left")
@@ -97,10 +100,12 @@ class Validation:
         groups = [group for group in GROUPS if usable_features(work, target, earlier, group)]
         is_churn, is_held_out = earlier["is_churn"].to_numpy(), held_out_players(earlier)
         self.trial_row_count, self._trial_group = int((~is_held_out).sum()), "+".join(groups)
-        for count in range(1 if target.is_main else max(len(groups), 1), len(groups) + 1):
-            features = usable_features(work, target, earlier, *groups[:count])
-            self.trial = fit_trees(earlier, is_churn, features, stop=is_held_out, are_new=not target.is_daily)
-            self._judge("+".join(groups[:count]), self.rows, self.trial.predict(self.rows))
+        fit = partial(fit_trees, earlier, is_churn, stop=is_held_out, are_new=not target.is_daily)
+        counts = range(1 if target.is_main else max(len(groups), 1), len(groups) + 1)
+        with ThreadPoolExecutor(2) as pool:  # A fit this small cannot keep two cores busy.
+            trials = pool.map(fit, [usable_features(work, target, earlier, *groups[:count]) for count in counts])
+            for count, self.trial in zip(counts, trials, strict=True):
+                self._judge("+".join(groups[:count]), self.rows, self.trial.predict(self.rows))
 
     def _judge(self, group: str, rows: pl.DataFrame, probability: Floats) -> None:
         is_churn = rows["is_churn"].to_numpy()

@@ -11,7 +11,7 @@ from daf_pipeline import isolation
 from daf_pipeline.models.difficulty import COVARIATES, fit_difficulty, ppd_edges
 from daf_pipeline.models.linear import fit_logistic
 from daf_pipeline.models.metrics import auc_gain, bin_shares, population_stability, quality
-from daf_pipeline.models.scorer import Scorer, calibration, fit_recency, fit_trees, graded
+from daf_pipeline.models.scorer import Scorer, _log_loss_slopes, calibration, fit_recency, fit_trees, graded
 
 
 def test_quality_by_hand():
@@ -72,6 +72,22 @@ def test_a_model_that_learns_from_grades_still_gives_the_chance_of_the_label():
     rows = pl.DataFrame({"habit": habit})
     scorer = fit_trees(rows, is_churn, ["habit"], 100, graded(is_churn, days, 7))
     assert scorer.predict(pl.DataFrame({"habit": [0, 1, 2]})) == approx([0.1, 0.1, 0.6], abs=0.02)
+
+
+def test_the_slopes_add_up_alike_in_any_order():
+    """Or rounding would choose between features that split the rows alike, and with that the reasons."""
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 15, 50_000)
+    for slopes in _log_loss_slopes(rng.random(50_000) < expit(log_odds), (1.2, 0.1), 3, log_odds, None):
+        as_lightgbm_has_them = slopes.astype(np.float32).tolist()
+        assert sum(as_lightgbm_has_them) == sum(sorted(as_lightgbm_has_them)) != 0
+
+
+def test_the_final_fit_bins_its_features_as_the_trials_do():
+    rng = np.random.default_rng(0)
+    rows, is_churn = pl.DataFrame({"x": rng.normal(size=5000)}), rng.random(5000) < 0.5
+    trees = fit_trees(rows, is_churn, ["x"], 150, is_churn.astype(float)).booster.trees_to_dataframe()
+    assert 10 < trees["threshold"].nunique() <= 31
 
 
 def test_a_scorer_survives_json():
