@@ -8,18 +8,15 @@ from typing import Any
 import sqlalchemy
 from dagster._core.storage.event_log import ConsolidatedSqliteEventLogStorage
 
-_STAMP = "select version_num from alembic_version"
-
 
 class PooledEventLog(ConsolidatedSqliteEventLogStorage):
     """A run logs some hundreds of events. Without a pool they take seconds."""
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
+        self._known_tables: set[str] = set()
         super().__init__(*arguments, **named)
-        # Dagster takes any file for whole, even if the process that created it was stopped. The stamp comes last.
-        with self._connect() as connection:
-            stamp = self.has_table("alembic_version") and connection.scalar(sqlalchemy.text(_STAMP))
-        if not stamp:
+        # Dagster takes any file for whole, even if the process that created it was stopped. This table comes last.
+        if not self.has_table("alembic_version"):
             self._engine.dispose()
             self._init_db()
 
@@ -34,10 +31,6 @@ class PooledEventLog(ConsolidatedSqliteEventLogStorage):
     def _connect(self) -> Iterator[Any]:
         with self._engine.begin() as connection:
             yield connection
-
-    @cached_property
-    def _known_tables(self) -> set[str]:
-        return set()
 
     def has_table(self, table_name: str) -> bool:
         if table_name not in self._known_tables:
