@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -36,12 +37,15 @@ class Cost:
 def daf(folder: Path, *arguments: object, code: Path | None = None) -> Cost:
     """`code` is a checkout to run in place of the installed package."""
     environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
-    started, peak = time.perf_counter(), 0
+    os.sync()  # Or the command's first write to disk would wait for the files that were copied for it.
+    started, peak, family = time.perf_counter(), 0, []
     with tempfile.TemporaryFile("w+") as output:
         process = psutil.Popen([*DAF, *map(str, arguments)], cwd=folder, env=environment, stdout=output, stderr=output)
-        while True:
+        for tick in count():
             with suppress(psutil.Error):
-                peak = max(peak, sum(it.memory_info().rss for it in [process, *process.children(recursive=True)]))
+                if not tick % 10:  # Finding them takes the time of the command on a machine with few cores.
+                    family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(it.memory_info().rss for it in family))
             with suppress(psutil.TimeoutExpired):
                 exit_code = process.wait(0.05)
                 break
