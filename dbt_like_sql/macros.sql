@@ -56,6 +56,11 @@
     {% endif %}
 {%- endmacro %}
 
+{# What a row of `difficulty_flows` expects at a challenge. It goes by the flow of the day before. #}
+{% macro expected_effort(flows, challenge) -%}
+    ({{ flows }}.previous_slope * {{ challenge }} + {{ flows }}.previous_intercept)
+{%- endmacro %}
+
 {# True where a PPD lies in a row of `ppd_bins`. Rounding keeps equal values together, as in models/bins.py. #}
 {% macro in_ppd_bin(ppd, bins) -%}
     round({{ ppd }}, 9) >= {{ bins }}.lower_edge and round({{ ppd }}, 9) < {{ bins }}.upper_edge
@@ -120,6 +125,16 @@
     {% else %}
         (select * from {{ rows }})
     {% endif %}
+{%- endmacro %}
+
+{# While scores only rank, the `lowest` of the day is that of the players who have just been there. #}
+{% macro risk_band(probability, has_rates, lowest) -%}
+    case
+        when not {{ has_rates }} and {{ probability }} <= {{ lowest }} then 'low'
+        when {{ probability }} >= {{ risk_band_edges[1] }} then 'high'
+        when {{ probability }} >= {{ risk_band_edges[0] }} then 'medium'
+        else 'low'
+    end
 {%- endmacro %}
 
 {# True where a player had run out of content on a day. #}

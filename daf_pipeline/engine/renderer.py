@@ -41,7 +41,8 @@ class Slice:
         if model.date and self.last:
             terms.append(f"{identifier(model.date)} <= {literal(self.last)}")
         if model.is_per_player and self.players:
-            terms.append(f"player_id in ({self.players})")
+            # DuckDB takes an unnested list for small, and so builds its hash table from the ids and not from the rows.
+            terms.append(f"player_id in (select unnest(list(distinct id)) from ({self.players}) as players (id))")
         if model.is_per_player and self.shard:
             terms.append(f"{shard_of_player(self.shard[1])} = {self.shard[0]}")
         return " and ".join(terms) or "true"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from daf_pipeline.engine.plan import ALL_DAYS
+from daf_pipeline.engine.plan import ALL_DAYS, earliest
 from daf_pipeline.engine.renderer import Slice
 from daf_pipeline.engine.workspace import Workspace
 
@@ -29,5 +29,4 @@ def recomputed_days(work: Workspace, name: str) -> Slice:
     plan = work.plan
     if plan.first_days[name] == ALL_DAYS or plan.cohorts or work.catalog[name].is_studios:
         return Slice()
-    days = [plan.first_days[name], plan.late_from, plan.very_late_from, plan.previous_watermark]
-    return Slice(min(day for day in days if day))
+    return Slice(earliest([plan.changed_from(name), plan.previous_watermark]))

@@ -1,3 +1,4 @@
+{% from 'macros.sql' import expected_effort with context %}
 with efforts as (
     select * from {{ ref('rated_efforts', days_back=0) }}
 ),
@@ -8,7 +9,7 @@ flows as (
 
 select
     efforts.*,
-    flows.previous_slope * efforts.challenge + flows.previous_intercept as expected_effort,
+    {{ expected_effort('flows', 'efforts.challenge') }} as expected_effort,
     -- Being stuck is a signal. Leaving after one try does not make a level too easy.
     case
         when efforts.is_cleared or efforts.effort > expected_effort then efforts.effort - expected_effort

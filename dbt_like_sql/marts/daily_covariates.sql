@@ -38,7 +38,10 @@ levels as (
 ),
 
 without_order as (
-    select player_id from active_days
+    select
+        player_id,
+        play_date
+    from active_days
     where highest_level_number is null and play_count > 0
 ),
 
@@ -51,6 +54,15 @@ progress as (
     from {{ ref('level_efforts') }}
     semi join without_order using (player_id)
     group by player_id, play_date
+),
+
+counted_levels as (
+    select
+        without_order.*,
+        progress.cleared_count
+    from without_order
+    asof inner join progress
+        on without_order.player_id = progress.player_id and without_order.play_date >= progress.play_date
 ),
 
 spending as (
@@ -76,9 +88,7 @@ select
     case when {{ has_amounts | literal }} then coalesce(spending.amount, 0) end as purchase_amount,
     isodow(active_days.play_date) as weekday,
     hour({{ local_time('active_days.last_played_at') }}) as last_session_end_hour,
-    case
-        when active_days.play_count > 0 then coalesce(active_days.highest_level_number, progress.cleared_count)
-    end as player_level,
+    coalesce(active_days.highest_level_number, counted_levels.cleared_count) as player_level,
     sessions.win_count,
     sessions.mean_score,
     sessions.best_score,
@@ -91,4 +101,4 @@ inner join cohorts using (player_id)
 inner join sessions using (player_id, play_date)
 left join levels using (player_id, play_date)
 left join spending using (player_id, play_date)
-asof left join progress on active_days.player_id = progress.player_id and active_days.play_date >= progress.play_date
+left join counted_levels using (player_id, play_date)

@@ -1,7 +1,8 @@
 {% from 'identity.sql' import nobody_ids %}
+{# The game's day can lie up to two days from the UTC date. #}
+{% set margin = 0 if timezone == 'UTC' and not day_start_hour else 1 %}
 with raw as (
-    -- The game's day can lie up to two days from the UTC date.
-    select * from {{ ref('raw_events', days_back=1, days_ahead=2) }}
+    select * from {{ ref('raw_events', days_back=margin, days_ahead=2 * margin) }}
 ),
 
 {% if has_linked_ids %}
