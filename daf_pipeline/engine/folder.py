@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
@@ -26,6 +27,14 @@ if TYPE_CHECKING:
 
 # The rest of the memory setting is for Python, its libraries and the training rows.
 DUCKDB_MEMORY_SHARE = 0.5
+DUCKDB_SETTINGS = {
+    "preserve_insertion_order": False,
+    "enable_external_file_cache": False,
+    # Fresh pages from the system cost a fifth of a large run, so memory is kept between queries, and buffers are small.
+    "allocator_flush_threshold": "8GB",
+    "allocator_bulk_deallocation_flush_threshold": "8GB",
+    "partitioned_write_flush_threshold": 65_536,
+}
 _LOG = logging.getLogger(__name__)
 
 
@@ -37,6 +46,8 @@ class ProjectFolder:
         self.settings = load_settings(self.folder)
         self.store = Store(self.folder / "store", self.settings.store_url, self._date_column)
         self.workers: Workers | None = None  # While a run has some.
+        self._connections: list[Connection] = []
+        self._closing = Lock()
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -65,16 +76,28 @@ class ProjectFolder:
         with tempfile.TemporaryDirectory(dir=root) as folder:
             yield Path(folder)
 
-    def connect(self) -> Connection:
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
         """A connection with temporary tables of its own. Past its share of the memory setting it spills to disk."""
-        connection = self._database.cursor()
-        connection.execute(f"set enable_progress_bar = false; set file_search_path = {literal(self.folder)}")
-        return connection
+        with self._database.cursor() as connection:
+            connection.execute(f"set enable_progress_bar = false; set file_search_path = {literal(self.folder)}")
+            self._connections.append(connection)
+            try:
+                yield connection
+            finally:
+                with self._closing:
+                    self._connections.remove(connection)
+
+    def interrupt(self) -> None:
+        """Makes the queries that other threads are running fail."""
+        with self._closing:
+            for connection in self._connections:
+                connection.interrupt()
 
     @cached_property
     def _database(self) -> Connection:
         database = connect(_scratch_root(self.folder) / uuid.uuid4().hex, self.duckdb_memory_mb)
-        database.execute("set global preserve_insertion_order = false; set global enable_external_file_cache = false")
+        database.execute("".join(f"set global {name} = {literal(it)};" for name, it in DUCKDB_SETTINGS.items()))
         return database
 
 

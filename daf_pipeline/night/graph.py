@@ -59,7 +59,24 @@ class Graph:
         return sorted(TopologicalSorter(parents).static_order(), key=lambda name: (name in last, name not in first))
 
     @cached_property
-    def apart_from_scoring(self) -> list[str]:
+    def needs(self) -> dict[str, set[str]]:
+        """The tables that must be finished before each is begun. They all come before it in the order.
+
+        Python and a studio's SQL may read more than they declare, so they wait for all that they could read.
+        """
+        training_from, scores_at = self.order.index("ppd_bins"), self.order.index("churn_scores")
+        apart, needs = self._apart_from_scoring(), {}
+        for place, name in enumerate(self.order):
+            table, earlier = self.catalog[name], set(self.order[:place])
+            if name in apart:  # They are kept back for the training, which leaves a core idle half of the time.
+                needs[name] = earlier & (set(self.order[:training_from]) | apart)
+            elif place < scores_at and table.is_built_from_sql and not table.is_studios and name not in PYTHON_STAGES:
+                needs[name] = ancestors(self.catalog, name)
+            else:
+                needs[name] = earlier
+        return needs
+
+    def _apart_from_scoring(self) -> set[str]:
         """The built-in tables that come after `ppd_bins` in the order, and need nothing of the main model."""
         later = self.order[self.order.index("ppd_bins") :]
         waiting = {"ppd_bins", "scored_days"}
@@ -69,7 +86,7 @@ class Graph:
             table = self.catalog[name]
             if table.is_studios or waiting & ancestors(self.catalog if table.is_built_from_sql else for_python, name):
                 waiting.add(name)
-        return [name for name in later if name not in waiting and name not in ancestors(self.catalog, CHAIN[-1])]
+        return set(later) - waiting - ancestors(self.catalog, CHAIN[-1])
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:

@@ -17,6 +17,9 @@ from daf_pipeline.quality.shifts import update_churn_shifts, update_segment_chur
 if TYPE_CHECKING:
     from daf_pipeline.prediction.training import Training
 
+# These are built before it is known which model scores, and again if it turns out to be another.
+BUILT_FOR_A_MODEL = ("ddi_features", "churn_features")
+
 
 @dataclass
 class Night:
@@ -30,6 +33,13 @@ class Night:
 class Stage:
     tables: tuple[str, ...]  # What it writes. Its figures are shown on the first.
     run: Callable[[Night, Workspace], Figures | None]
+
+    @property
+    def finished_tables(self) -> list[str]:
+        """Those that are ready for their checks after it."""
+        if "churn_scores" in self.tables:
+            return [*self.tables, *BUILT_FOR_A_MODEL]
+        return [name for name in self.tables if name not in BUILT_FOR_A_MODEL]
 
 
 def stage_of(catalog: Catalog, name: str) -> Stage | None:
@@ -94,16 +104,14 @@ def _churn_model(night: Night, work: Workspace) -> Figures:
     if training := _training(night, work):
         training.fit_scorer()
         night.training = None
-    if night.is_whole and assign_days(work):  # The new version was refused, and the day stays with the old one.
-        build("ddi_features", work)
     return model_figures(work, was_trained=training is not None)
 
 
 def _churn_scores(night: Night, work: Workspace) -> None:
     from daf_pipeline.prediction.scoring import stage_scores
 
-    if not night.is_whole and assign_days(work):  # A model was trained by hand since.
-        for name in ("ddi_features", "churn_features"):
+    if assign_days(work):  # The new version was refused, or one was trained by hand since.
+        for name in BUILT_FOR_A_MODEL:
             build(name, work)
     days, workers = newly_scored_days(work), work.project.workers
     work.commit("churn_scores", workers.score(work) if workers and days else stage_scores(work, days), days)

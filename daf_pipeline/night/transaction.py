@@ -1,11 +1,11 @@
 """Write, check, publish. Whatever a run builds, readers see all of it or none."""
 
-import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import partial
 
 from daf_pipeline import libraries
 from daf_pipeline.engine.building import dirty_cohorts
@@ -19,9 +19,10 @@ from daf_pipeline.exports.sink import export_tables
 from daf_pipeline.ingest.ledger import read_ledger
 from daf_pipeline.ingest.load import load_sources
 from daf_pipeline.isolation import preload
+from daf_pipeline.night.crew import side_by_side
 from daf_pipeline.night.figures import Figures, changed_cohorts, cohort_figures
 from daf_pipeline.night.graph import OUTPUTS, Graph
-from daf_pipeline.night.stages import Night, Stage, stage_of
+from daf_pipeline.night.stages import PYTHON_STAGES, Night, Stage, stage_of
 from daf_pipeline.operations.warnings import send_new_warnings, standing_warnings
 from daf_pipeline.planning.planner import PLANNED_TABLES, make_plan, undo_unfinished_run
 from daf_pipeline.quality.checks import Checker, Result
@@ -96,24 +97,8 @@ def rebuild(project: ProjectFolder, selected: Collection[str], cohorts: Sequence
 
 
 def _carry_out(project: ProjectFolder, graph: Graph, night: Night, wanted: set[str]) -> Iterator[Event]:
-    checker, figures = Checker(), dict[str, Figures]()
-
-    def build(names: Sequence[str]) -> Iterator[Event]:
-        for name in (name for name in names if name in wanted):
-            stage = None if name in PLANNED_TABLES else stage_of(project.catalog, name)
-            if stage and name not in figures:
-                yield Started(graph.key(stage.tables[0]))
-                figures.update(_run(project, night, stage, checker))
-            if name in graph.tables and not graph.is_written_by_command(name):
-                yield Built(name, figures.get(name, {}))
-
-    start, end = graph.order.index("ppd_bins"), graph.order.index("churn_scores") + 1
-    yield from build(graph.order[:start])
-    # Training and scoring leave a core idle half of the time. A cluster's tasks can be sent from one thread only.
-    apart = graph.apart_from_scoring if night.is_whole and not project.workers else []
-    yield from _side_by_side(build(graph.order[start:end]), build(apart)) if apart else build(graph.order[start:end])
-    yield from build([name for name in graph.order[end:] if name not in apart])
-
+    checker = Checker()
+    yield from _build(project, graph, night, [name for name in graph.order if name in wanted], checker)
     yield Started("checking")
     with open_workspace(project) as work:
         warned = standing_warnings(work)
@@ -131,18 +116,36 @@ def _carry_out(project: ProjectFolder, graph: Graph, night: Night, wanted: set[s
     yield from _hand_on(project)
 
 
-def _side_by_side(first: Iterator[Event], second: Iterator[Event]) -> Iterator[Event]:
-    """Runs the second in a thread, and tells what it built afterwards. A failure of the first stops it too."""
-    for library in ("scipy.special", "lightgbm"):  # Two threads must not begin to import SciPy at once.
-        libraries.load(library)
-    stop = threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        events = pool.submit(list, takewhile(lambda _: not stop.is_set(), second))
-        try:
-            yield from first
-            yield from (event for event in events.result() if isinstance(event, Built))
-        finally:
-            stop.set()
+def _build(project: ProjectFolder, graph: Graph, night: Night, names: list[str], checker: Checker) -> Iterator[Event]:
+    stages: dict[str, Stage] = {}  # By the first of its tables that comes up.
+    for name in names:
+        if name not in PLANNED_TABLES and (stage := stage_of(project.catalog, name)) and stage not in stages.values():
+            stages[name] = stage
+    tasks = {name: partial(_run, project, night, stage, checker) for name, stage in stages.items()}
+    figures: dict[str, Figures] = {}
+    with _running(project, graph, tasks) as result_of:
+        for name in names:
+            if name in stages:
+                yield Started(graph.key(stages[name].tables[0]))
+                figures |= result_of(name)
+            if name in graph.tables and not graph.is_written_by_command(name):
+                yield Built(name, figures.get(name, {}))
+
+
+def _running(
+    project: ProjectFolder, graph: Graph, tasks: Mapping[str, Callable[[], dict[str, Figures]]]
+) -> AbstractContextManager[Callable[[str], dict[str, Figures]]]:
+    if project.workers:  # A cluster's tasks can be sent from one thread only.
+        return nullcontext(lambda name: tasks[name]())
+
+    def import_libraries() -> dict[str, Figures]:
+        """Two threads must not begin to import SciPy at once."""
+        for library in ("scipy.special", "lightgbm"):
+            libraries.load(library)
+        return {}
+
+    needs = {name: {*it, "imports"} if name in PYTHON_STAGES else it for name, it in graph.needs.items()}
+    return side_by_side({"imports": import_libraries, **tasks}, needs | {"imports": set()}, project.interrupt)
 
 
 def _run(project: ProjectFolder, night: Night, stage: Stage, checker: Checker) -> dict[str, Figures]:
@@ -151,8 +154,7 @@ def _run(project: ProjectFolder, night: Night, stage: Stage, checker: Checker) -
         figures = stage.run(night, work) or {}
         if "player_cohorts" in stage.tables:
             _require_few_cohorts(work)
-        # DDI features may be built again, if the new model is refused.
-        for name in set(stage.tables) - {"ddi_features"} if night.is_whole else ():
+        for name in stage.finished_tables if night.is_whole else ():
             checker.start(work, name)
     figures["seconds"] = round(time.monotonic() - started, 2)
     return {name: {} for name in stage.tables} | {stage.tables[0]: figures}

@@ -44,9 +44,8 @@ class Store:
         require_known_format(self._format)
 
     def table(self, name: str) -> StoredTable:
-        if name not in self._tables:
-            self._tables[name] = StoredTable(self.files, name, self._date_column(name))
-        return self._tables[name]
+        """Always the same object, also for two threads, as it remembers what was written through it."""
+        return self._tables.setdefault(name, StoredTable(self.files, name, self._date_column(name)))
 
     def table_names(self) -> list[str]:
         """Every table that is stored, declared or not."""

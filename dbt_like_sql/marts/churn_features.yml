@@ -8,4 +8,3 @@ grain: [player_id, score_date]
 date: score_date
 days: scored
 columns_from: [pooled_features, ddi_features, studio_features]
-reads: [models]

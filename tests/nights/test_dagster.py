@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import threading
+from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from unittest import mock
@@ -14,10 +15,10 @@ from daf_pipeline import DafError, Project, build_definitions
 from daf_pipeline.engine.catalog import built_in
 from daf_pipeline.engine.folder import ProjectFolder, locked
 from daf_pipeline.engine.workspace import Workspace
+from daf_pipeline.night import transaction
 from daf_pipeline.night.graph import Graph
 from daf_pipeline.orchestration import history
 from daf_pipeline.orchestration.launch import open_instance
-from daf_pipeline.planning.planner import PLANNED_TABLES
 from tests.dagster_ui import listener
 from tests.services import wait_until
 from tests.support import DAF, Game, assert_same_rows, write_plays
@@ -201,17 +202,26 @@ def test_two_games_merge_into_a_host_and_no_job_touches_anothers_assets(tmp_path
     assert [game.value("select count(*) from players") for game in games.values()] == [9, 10]
 
 
-def test_what_is_built_beside_the_training_reads_nothing_that_it_writes(running):
-    scanned, scan = set(), Workspace.scan
+def test_no_stage_reads_a_table_that_another_may_be_writing(running):
+    read, own, scan, run = defaultdict(set), threading.local(), Workspace.scan, transaction._run
 
-    def noted(work, table, *days):
-        if threading.current_thread() is not threading.main_thread():
-            scanned.add(table.name)
+    def noted_run(project, night, stage, checker):
+        own.tables = stage.tables
+        return run(project, night, stage, checker)
+
+    def noted_scan(work, table, *days):
+        read[getattr(own, "tables", ())].add(table.name)
         return scan(work, table, *days)
 
-    graph = Graph(built_in())
-    with mock.patch.object(Workspace, "scan", noted):
+    with mock.patch.object(Workspace, "scan", noted_scan), mock.patch.object(transaction, "_run", noted_run):
         running.daf("run", "--retrain")
-    unbuilt = set(graph.order[graph.order.index("ppd_bins") :]) - set(PLANNED_TABLES)
-    assert "level_hotspots" in scanned
-    assert {it for it in scanned & unbuilt if built_in()[it].is_derived} <= set(graph.apart_from_scoring)
+    graph, before = Graph(built_in()), {}
+    for name in graph.order:
+        before[name] = graph.needs[name].union(*(before[it] for it in graph.needs[name]))
+    writers = {table: min(tables, key=graph.order.index) for tables in read for table in tables}
+    writers["scored_days"] = "ddi_features"
+    assert {"level_hotspots", "models", "day_ends"} <= writers.keys()
+    for tables in filter(None, read):
+        reader = writers[tables[0]]
+        for writer in {writers[it] for it in read[tables] if it in writers} - {reader}:
+            assert writer in before[reader] or reader in before[writer], (reader, writer)
