@@ -90,9 +90,8 @@ def cut(work: Workspace, name: str, rules: CampaignSettings, holdout: float | No
         raise DafError("Nobody can be ranked by spend: the log has no purchases, or currencies without rates.")
 
     matched = everyone.filter(pl.col("churn_probability") >= _cutoff(work, rules))
-    if rules.min_probability is None and _only_ranks(work, rules.target, everyone):
-        # No band means anything yet, and the lowest rank is of those who have just been there.
-        matched = matched.filter(pl.col("churn_probability") > everyone["churn_probability"].min())
+    if rules.min_probability is None:  # This differs from the cutoff while the scores only rank.
+        matched = matched.filter(pl.col("risk_band") != "low")
     if not rules.include_uninstalled:
         matched = matched.filter(pl.col("is_uninstalled").ne_missing(True))
     if rules.where:
@@ -210,8 +209,8 @@ def _send(work: Workspace, sent: pl.DataFrame, rules: CampaignSettings, is_night
 
 
 def _only_ranks(work: Workspace, target: str | None, scores: pl.DataFrame) -> bool:
-    models = work.select("models" if target in (None, MAIN_TARGET) else "target_models")
-    ranking = work.frame(f"select model_version from ({models}) where not coalesce(has_rates, training_row_count > 0)")
+    models = work.select("scoring_models" if target in (None, MAIN_TARGET) else "target_models")
+    ranking = work.frame(f"select model_version from ({models}) where not has_rates")
     return not scores.join(ranking, on="model_version", how="semi").is_empty()
 
 

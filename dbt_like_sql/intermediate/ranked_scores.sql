@@ -1,12 +1,15 @@
-{% set medium, high = risk_band_edges %}
+{% from 'macros.sql' import risk_band with context %}
 -- The run gives `new_scores` and `percentiles`, and of `churn_scores` the day before its first.
 with models as (
+    select * from {{ ref('scoring_models') }}
+),
+
+lowest as (
     select
-        model_version,
-        churn_days,
-        label,
-        coalesce(has_rates, training_row_count > 0) as has_rates
-    from {{ ref('models') }}
+        score_date,
+        min(churn_probability) as churn_probability
+    from percentiles
+    group by score_date
 ),
 
 earlier as (
@@ -28,11 +31,7 @@ earlier as (
 select
     scores.* exclude (recent_spend),
     accounts.account_id,
-    case
-        when scores.churn_probability >= {{ high }} then 'high'
-        when scores.churn_probability >= {{ medium }} then 'medium'
-        else 'low'
-    end as risk_band,
+    {{ risk_band('scores.churn_probability', 'model.has_rates', 'lowest.churn_probability') }} as risk_band,
     coalesce(ranks.percentile, 0) as risk_percentile,
     case
         when
@@ -45,6 +44,7 @@ select
         as spend_at_risk
 from new_scores as scores
 inner join models as model on scores.model_version = model.model_version
+left join lowest on scores.score_date = lowest.score_date
 asof left join percentiles as ranks
     on scores.score_date = ranks.score_date and scores.churn_probability >= ranks.churn_probability
 left join {{ ref('player_accounts') }} as accounts

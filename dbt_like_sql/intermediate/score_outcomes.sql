@@ -1,5 +1,5 @@
 with same_days as (
-    select * from {{ ref('models') }}
+    select * from {{ ref('scoring_models') }}
     where churn_days = {{ churn_days }}
 ),
 
@@ -8,7 +8,7 @@ comparable as (
     select model_version from same_days
     where
         (label = (select arg_max(newest.label, newest.model_version) from same_days as newest)) is not false
-        and coalesce(has_rates, training_row_count > 0)
+        and has_rates
 )
 
 select

@@ -1,4 +1,4 @@
-{% set medium, high = risk_band_edges %}
+{% from 'macros.sql' import risk_band with context %}
 -- The caller gives one day of one target's `predictions`.
 with spending as (
     select
@@ -27,11 +27,8 @@ select
         candidates.score_date as score_date,
         candidates.probability as churn_probability,
         candidates.model_version as model_version,
-        case
-            when candidates.probability >= {{ high }} then 'high'
-            when candidates.probability >= {{ medium }} then 'medium'
-            else 'low'
-        end as risk_band,
+        {{ risk_band('candidates.probability', 'candidates.has_rates', 'min(candidates.probability) over ()') }}
+            as risk_band,
         100 * cume_dist() over (order by candidates.probability) as risk_percentile,
         null::double as probability_change,
         candidates.spend as recent_spend,

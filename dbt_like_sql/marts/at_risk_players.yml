@@ -1,4 +1,4 @@
-description: Tonight's players in the risk bands `medium` and `high`, with their reasons. Those who have uninstalled are left out. So is the lowest rank, while the scores only rank players.
+description: Tonight's players in the risk bands `medium` and `high`, with their reasons. Those who have uninstalled are left out.
 build: view
 group: insights
 grain: [player_id]

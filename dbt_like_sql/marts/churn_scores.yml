@@ -11,7 +11,7 @@ columns:
   player_id: {description: The player., required: true}
   churn_probability: {description: The chance of churn. It is only a ranking while its model's `has_rates` is false., type: double, required: true, min: 0, max: 1}
   risk_band:
-    description: The range of probability, by `risk_band_edges`.
+    description: The range of probability, by `risk_band_edges`. While the scores only rank players, the lowest rank is `low`.
     required: true
     values: [low, medium, high]
   model_version: {description: The model that gave the score., type: integer, required: true}

@@ -126,6 +126,7 @@ def test_without_labels_the_scores_only_rank(game):
     assert game.query("select kind, has_rates from models").rows() == [("recency", False)]
     scores = game.query("from churn_scores join churn_features using (player_id) order by churn_probability")
     assert scores["days_since_last_play"].is_sorted() and scores["churn_probability"].n_unique() == 6
+    assert ((scores["risk_band"] == "low") == (scores["days_since_last_play"] == 0)).all()
     shown = game.daf("player", "0")
     assert shown.count("(only a ranking so far)") == 2 and f"Scores up to {day(5)} only rank players" in shown
 
