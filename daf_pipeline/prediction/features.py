@@ -60,7 +60,9 @@ def usable_features(work: Workspace, target: Target, rows: pl.DataFrame, *groups
     if not (first and last and (last - first).days >= LEAST_DAYS_FOR_GAME_STATE):
         own = work.catalog["studio_features"].columns
         names = [name for name in names if name in own or not name.startswith(GAME_PREFIX) or parts_of(name)]
-    return [name for name in names if name in rows and rows[name].ne_missing(rows[name].first()).any()]
+    present = [name for name in names if name in rows]
+    varies = rows.select(present).select(pl.all().ne_missing(pl.all().first()).any())
+    return [name for name in present if varies[name].item()]
 
 
 def _window(work: Workspace, target: Target) -> int:
