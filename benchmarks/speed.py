@@ -24,7 +24,7 @@ from benchmarks import logs
 from benchmarks.measuring import DAF, Cost, checkout, daf, new_project, yardstick
 
 RELEASE = "1094a9e"
-NIGHTS = 3  # A night is short, so its time is the median of several, each on a copy of the project.
+REPEATS = 3  # The time of a short command is the median of several, each on a copy of the project.
 
 
 class Project:
@@ -37,16 +37,20 @@ class Project:
         settings["source"]["paths"].append("incoming")
         (folder / "daf.toml").write_text(tomlkit.dumps(settings))
 
-    def night(self, files: Path) -> Cost:
+    def repeated(self, *arguments: str, arriving: Path | None = None) -> Cost:
         before, costs = self.folder.with_name("before"), []
         shutil.rmtree(before, ignore_errors=True)
         self.folder.rename(before)
-        for _ in range(NIGHTS):
+        for _ in range(REPEATS):
             shutil.rmtree(self.folder, ignore_errors=True)
             shutil.copytree(before, self.folder, symlinks=True)
-            shutil.copytree(files, self.folder / "incoming")
-            costs.append(self.daf("run", "--no-retrain"))
-        return sorted(costs, key=lambda cost: cost.seconds)[NIGHTS // 2]
+            if arriving:
+                shutil.copytree(arriving, self.folder / "incoming")
+            costs.append(self.daf(*arguments))
+        return sorted(costs, key=lambda cost: cost.seconds)[REPEATS // 2]
+
+    def night(self, files: Path) -> Cost:
+        return self.repeated("run", "--no-retrain", arriving=files)
 
 
 Opener = Callable[[Path], Project]
@@ -54,7 +58,7 @@ Opener = Callable[[Path], Project]
 
 def paper(root: Path, project: Opener) -> dict[str, Cost]:
     game = project(log := logs.simulated(root, "paper"))
-    first, study = game.daf("run"), game.daf("study", "difficulty", "--models", "gbdt")
+    first, study = game.repeated("run"), game.repeated("study", "difficulty", "--models", "gbdt")
     both = Cost(first.seconds + study.seconds, max(first.gigabytes, study.gigabytes))
     return {
         "First run, 4.5M plays": first,
