@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.special import expit
 
+from daf_pipeline.models.network import Network
+
 LARGEST_Z_SCORE = 5
 PENALTY_PER_FEATURE = 7
 FIRST_PENALTY_SHARE = 1 / 400
@@ -75,10 +77,19 @@ def fit_logistic(
     return weights
 
 
+def calibration(log_odds: np.ndarray, is_churn: np.ndarray, slope: float | None = None) -> tuple[float, float]:
+    """Platt's slope and intercept, held loosely to 1 and 0. With a slope given, only the intercept is fitted."""
+    line = np.column_stack([log_odds, np.ones(len(log_odds))])
+    if slope is None:
+        slope = float(np.clip(1 + fit_logistic(line, is_churn, np.array([40, 2]), log_odds)[0], 0.2, 3))
+    return slope, float(fit_logistic(line[:, 1:], is_churn, np.array([2]), slope * log_odds)[0])
+
+
 class Linear(BaseModel):
     scaler: list[list[float]]
     weights: list[float]
     bias: float
+    network: Network | None = None  # It adds to the weighted sum, on the same inputs.
 
     @classmethod
     def fit(cls, features: np.ndarray, is_churn: np.ndarray, share: float) -> Self:
@@ -98,11 +109,14 @@ class Linear(BaseModel):
             bias=round(float(bias), 4),
         )
 
+    def scaled(self, features: np.ndarray) -> np.ndarray:
+        return LogScaler(*np.array(self.scaler))(features)
+
     def terms(self, features: np.ndarray) -> np.ndarray:
         """[rows, features]: what each adds to the log odds, against a row of means."""
-        terms = LogScaler(*np.array(self.scaler))(features)
-        terms *= np.array(self.weights, terms.dtype)
-        return terms
+        scaled = self.scaled(features)
+        terms = scaled * np.array(self.weights, scaled.dtype)
+        return terms + self.network.terms(scaled) if self.network else terms
 
     def log_odds(self, features: np.ndarray) -> np.ndarray:
         blocks = np.array_split(features, len(features) // BLOCK_ROWS + 1)

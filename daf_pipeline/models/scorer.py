@@ -1,6 +1,6 @@
 """The scorer of every target: LightGBM on top of a logistic regression, or the recency baseline if that is better."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from scipy.special import expit, logit
 
 from daf_pipeline import libraries
-from daf_pipeline.models.linear import BLOCK_ROWS, Linear, fit_logistic
+from daf_pipeline.models.grades import EXACT_TREES, boost_on_grades
+from daf_pipeline.models.linear import BLOCK_ROWS, Linear
 from daf_pipeline.models.peers import Peers
 
 if TYPE_CHECKING:
@@ -22,11 +23,7 @@ Labels = NDArray[np.bool_]
 RECENCY = "days_since_last_play"
 FEWEST_PER_OUTCOME = 30  # Players who churned, and players who stayed, for anything to be learned.
 MOST_TREES = 200
-# After grades, the last trees learn the label itself, so that the scores are its chances. At thrice the pace they
-# undo nearly all of the difference. They split only where it is beyond chance, by this chi-square.
-EXACT_TREES, EXACT_PACE, EXACT_EVIDENCE = 16, 3, 8
 MOST_LINEAR_ROWS = 20_000
-SLOPE_STEP = 2.0**-16
 # Rarer values of a text feature count as missing, so that no model learns or stores a name or an address.
 FEWEST_CATEGORY_PLAYERS, MOST_CATEGORIES = 20, 30
 
@@ -94,13 +91,12 @@ def fit_trees(
     features: list[str],
     stop: Labels | int,
     grades: Floats | None = None,
-    patience: float = 1,
+    is_thorough: bool = False,
     are_new: bool = False,
 ) -> Scorer:
     """Name the surest feature first. `stop` is the number of trees, or marks the rows to hold out and stop early on.
 
     With a number of trees, the earlier ones can learn from `grades`, which are less noisy than the labels.
-    Then `patience` times as many trees each learn that much less, which evens out their chance choices.
     """
     lightgbm = libraries.load("lightgbm")
     categories = {name: common_values(rows, name) for name in features if rows.schema[name] == pl.String}
@@ -116,14 +112,9 @@ def fit_trees(
         inputs[fitted], is_churn[fitted], init_score=start[fitted], categorical_feature=categorical, params=boosting
     )
     if isinstance(stop, int) and grades is not None and stop > EXACT_TREES:
-        boosting |= {"objective": "none", "learning_rate": boosting["learning_rate"] / patience}
-        booster = lightgbm.Booster(boosting, dataset)
-        for _ in range(round((stop - EXACT_TREES) * patience)):
-            booster.update(fobj=partial(_log_loss_slopes, grades, (1, 0), 1))
-        some = slice(None, None, len(inputs) // MOST_LINEAR_ROWS + 1)
-        log_odds = start[some] + booster.predict(inputs[some], raw_score=True)
-        scorer.slope, scorer.intercept = _turn_to_labels(
-            booster, round(EXACT_TREES * patience), is_churn, some, log_odds, grades
+        booster = lightgbm.Booster(boosting | {"objective": "none"}, dataset)
+        scorer.slope, scorer.intercept = boost_on_grades(
+            booster, stop, scorer.linear, inputs, is_churn, grades, is_thorough
         )
     elif isinstance(stop, int):
         booster = lightgbm.train(boosting, dataset, stop)
@@ -133,46 +124,6 @@ def fit_trees(
         booster = lightgbm.train(boosting, dataset, MOST_TREES, valid_sets=[held_out], callbacks=[early])
     scorer.trees = booster.model_to_string()
     return scorer
-
-
-def graded(is_churn: Labels, silent_days: Floats, churn_days: int) -> Floats:
-    """From 0 for a player who was back the next day, through a half at `churn_days`, to 1 for one never seen again.
-
-    Six days of silence and seven differ mostly by chance. The fewer the rows, the more gently the grades rise.
-    A label that the silence does not explain stays as it is.
-    """
-    steepness = np.interp(len(is_churn), [150_000, 400_000], [1, 2])
-    grades = 1 - 1 / (1 + (silent_days / (churn_days - 0.5)) ** steepness)
-    return np.where((grades > 0.5) == is_churn, grades, is_churn)
-
-
-def _turn_to_labels(
-    booster: "lightgbm.Booster", count: int, is_churn: Labels, some: slice, log_odds: Floats, grades: Floats
-) -> tuple[float, float]:
-    """Adds `count` exact trees, given the `log_odds` of `some` rows so far. Returns the scorer's slope and intercept.
-
-    A straight line does most of the work, and adds no noise to the ranking.
-    """
-    slope, intercept = np.round(calibration(log_odds, is_churn[some]), 4)
-    booster.reset_parameter({"min_gain_to_split": EXACT_EVIDENCE * EXACT_PACE**2})
-    for _ in range(count):
-        booster.update(fobj=partial(_log_loss_slopes, is_churn, (slope, intercept), EXACT_PACE))
-    # On its own rows a model looks surer than it is, and by as much for the grades.
-    return calibration(log_odds, is_churn[some], round(slope / calibration(log_odds, grades[some])[0], 4))
-
-
-def _log_loss_slopes(
-    outcomes: Floats | Labels, line: tuple[float, float], pace: int, log_odds: Floats, _: object
-) -> tuple[Floats, Floats]:
-    """The first and second derivatives for the next tree, where `line` calibrates the log odds.
-
-    In whole steps they add up exactly. So where two features split the rows alike, the first wins on every machine.
-    """
-    slope, intercept = line
-    probability = expit(slope * log_odds + intercept)
-    first = np.rint((probability - outcomes) * (pace * slope / SLOPE_STEP))
-    second = np.rint(probability * (1 - probability) * (slope**2 / SLOPE_STEP))
-    return first * SLOPE_STEP, second * SLOPE_STEP
 
 
 def tree_count(trial: Scorer, row_ratio: float) -> int:
@@ -232,11 +183,3 @@ def common_values(rows: pl.DataFrame, name: str) -> list[str]:
     counts = rows.drop_nulls(name).group_by(value=name).agg(players=pl.col("player_id").n_unique())
     common = counts.filter(pl.col("players") >= FEWEST_CATEGORY_PLAYERS)
     return common.sort("players", "value", descending=[True, False])["value"].head(MOST_CATEGORIES).to_list()
-
-
-def calibration(log_odds: Floats, is_churn: Labels | Floats, slope: float | None = None) -> tuple[float, float]:
-    """Platt's slope and intercept, held loosely to 1 and 0. With a slope given, only the intercept is fitted."""
-    line = np.column_stack([log_odds, np.ones(len(log_odds))])
-    if slope is None:
-        slope = float(np.clip(1 + fit_logistic(line, is_churn, np.array([40, 2]), log_odds)[0], 0.2, 3))
-    return slope, float(fit_logistic(line[:, 1:], is_churn, np.array([2]), slope * log_odds)[0])

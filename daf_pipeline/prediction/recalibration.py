@@ -5,8 +5,9 @@ from datetime import timedelta
 from daf_pipeline.engine.renderer import Slice
 from daf_pipeline.engine.versions import Version
 from daf_pipeline.engine.workspace import Workspace
+from daf_pipeline.models.linear import calibration
 from daf_pipeline.models.metrics import auc
-from daf_pipeline.models.scorer import Scorer, calibration
+from daf_pipeline.models.scorer import Scorer
 from daf_pipeline.prediction.dataset import sample_labels
 from daf_pipeline.prediction.features import Features, inputs_of
 from daf_pipeline.prediction.registry import load_scorer

@@ -15,16 +15,16 @@ from daf_pipeline.engine.renderer import Slice
 from daf_pipeline.engine.versions import Version
 from daf_pipeline.engine.workspace import Workspace
 from daf_pipeline.models.difficulty import bin_rows, fit_difficulty, ppd_edges
+from daf_pipeline.models.grades import graded
+from daf_pipeline.models.linear import calibration
 from daf_pipeline.models.metrics import auc_gain, bin_shares
 from daf_pipeline.models.peers import Peers
 from daf_pipeline.models.scorer import (
     FEWEST_PER_OUTCOME,
     Floats,
     Scorer,
-    calibration,
     fit_recency,
     fit_trees,
-    graded,
     matrix,
     tree_count,
 )
@@ -47,7 +47,7 @@ from daf_pipeline.prediction.validation import MOST_TRIAL_ROWS, Validation, has_
 # A candidate is refused if its AUC is lower by this many standard errors, and by at least this much.
 REFUSAL_DEVIATIONS, REFUSAL_AUC_LOSS = 2.0, 0.005
 FEWEST_ROWS_FOR_RATES = 100
-SMALL_GAME_DAILY_PLAYERS, SMALL_GAME_PATIENCE = 500, 1.5
+SMALL_GAME_DAILY_PLAYERS = 500
 SEASON = "game_day_of_year"
 DRIFT_FEATURES = [
     "days_since_last_play",
@@ -204,14 +204,13 @@ class Training:
         if is_final and target.kind == "inactivity":
             grades = graded(is_churn, silent_days(self._work, target, rows).to_numpy(), target.days)
         features = usable_features(self._work, target, rows, *GROUPS)
-        return fit_trees(rows, is_churn, features, trees, grades, self._patience, are_new=not target.is_daily)
+        return fit_trees(rows, is_churn, features, trees, grades, self._is_small_game, are_new=not target.is_daily)
 
     @property
-    def _patience(self) -> float:
-        """A small game has few players to score, so it can afford more trees."""
+    def _is_small_game(self) -> bool:
+        """It has few players to score, so it can afford a more thorough model."""
         month = self._work.select("feed_days", Slice(self._work.plan.watermark - timedelta(28)))
-        is_small = self._work.value(f"select avg(player_count) <= {SMALL_GAME_DAILY_PLAYERS} from ({month})")
-        return SMALL_GAME_PATIENCE if is_small else 1
+        return bool(self._work.value(f"select avg(player_count) <= {SMALL_GAME_DAILY_PLAYERS} from ({month})"))
 
     def _calibrate(self, scorer: Scorer, rows: pl.DataFrame) -> None:
         """The slope comes from predictions out of sample. The intercept then matches the latest days' churn rate.

@@ -3,15 +3,19 @@ import sys
 
 import numpy as np
 import polars as pl
+import pytest
 from pytest import approx
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, brier_score_loss, log_loss, roc_auc_score
 
 from daf_pipeline import isolation
+from daf_pipeline.models.attribution import Attribution
 from daf_pipeline.models.difficulty import COVARIATES, fit_difficulty, ppd_edges
-from daf_pipeline.models.linear import fit_logistic
+from daf_pipeline.models.grades import _log_loss_slopes, graded
+from daf_pipeline.models.linear import calibration, fit_logistic
 from daf_pipeline.models.metrics import auc_gain, bin_shares, population_stability, quality
-from daf_pipeline.models.scorer import Scorer, _log_loss_slopes, calibration, fit_recency, fit_trees, graded
+from daf_pipeline.models.network import Network
+from daf_pipeline.models.scorer import Scorer, fit_recency, fit_trees
 
 
 def test_quality_by_hand():
@@ -63,15 +67,32 @@ def test_grades_follow_the_silence_unless_the_label_does_not():
     assert graded(np.ones(400_000, bool), np.full(400_000, 13), 7)[0] == approx(0.8)
 
 
-def test_a_model_that_learns_from_grades_still_gives_the_chance_of_the_label():
+@pytest.mark.parametrize("is_thorough", [False, True])
+def test_a_model_that_learns_from_grades_still_gives_the_chance_of_the_label(is_thorough):
     """Weekly players are the worst case: they never churn, and their grade is nearly a half."""
     rng = np.random.default_rng(0)
     habit = rng.integers(0, 3, 30_000)
     is_churn = rng.random(30_000) < np.array([0.1, 0.1, 0.6])[habit]
     days = np.where(is_churn, np.array([np.inf, np.inf, 7])[habit], np.array([0, 6, 0])[habit])
     rows = pl.DataFrame({"habit": habit})
-    scorer = fit_trees(rows, is_churn, ["habit"], 100, graded(is_churn, days, 7))
-    assert scorer.predict(pl.DataFrame({"habit": [0, 1, 2]})) == approx([0.1, 0.1, 0.6], abs=0.02)
+    scorer = fit_trees(rows, is_churn, ["habit"], 100, graded(is_churn, days, 7), is_thorough)
+    scorer, habits = Scorer.model_validate_json(scorer.model_dump_json()), pl.DataFrame({"habit": [0, 1, 2]})
+    assert bool(scorer.linear.network) == is_thorough
+    assert scorer.predict(habits) == approx([0.1, 0.1, 0.6], abs=0.02)
+    parts = Attribution(scorer, [0])
+    assert expit(parts.base + parts.contributions(habits)[:, 0]) == approx(scorer.predict(habits))
+
+
+def test_the_network_learns_a_planted_interaction_and_credits_only_its_inputs():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(20_000, 3)).astype(np.float32)
+    planted = np.abs(inputs[:, 0] - inputs[:, 1]) - 1
+    network = Network.fit(inputs, rng.random(20_000) < expit(planted), share=1)
+    terms = network.terms(inputs)
+    hidden, at_the_means = (np.maximum(it + np.array(network.biases), 0) for it in (inputs @ network.weights, 0))
+    assert terms.sum(1) == approx((hidden - at_the_means) @ network.outputs)
+    assert np.corrcoef(terms.sum(1), planted)[0, 1] > 0.95
+    assert terms[:, 2].std() < 0.1 * terms[:, 0].std()
 
 
 def test_the_slopes_add_up_alike_in_any_order():
