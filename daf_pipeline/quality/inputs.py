@@ -41,6 +41,7 @@ def _lone_events(work: Workspace, least_players: int) -> list[str]:
         return []
     found = work.connection.execute(
         f"""
+        create temp table if not exists lone_events as  -- Two checks ask.
         with unlisted as (
             -- A server may log one message under several names, such as sent and delivered.
             select player_id, event_date as play_date, event_name, last_occurred_at, sum(event_count) over (
@@ -49,15 +50,15 @@ def _lone_events(work: Workspace, least_players: int) -> list[str]:
             ) as own_count
             from ({work.select("event_days", days)}) where event_name in {literal(unlisted)}
         )
-        select event_name from unlisted
+        select event_name, count(distinct player_id) filter (days.event_count = own_count) as player_count
+        from unlisted
         join ({work.select("player_days", days)}) as days using (player_id, play_date)
         join ({work.select("session_days", days)}) as sessions using (player_id, play_date)
         where last_occurred_at between started_at and ended_at
         group by event_name
         having avg((sessions.event_count <= own_count and sessions.play_count = 0)::integer) > 0.9
-            and avg((days.event_count = own_count)::integer) > 0.5
-            and count(distinct player_id) filter (days.event_count = own_count) >= {least_players}
-        order by event_name"""
+            and avg((days.event_count = own_count)::integer) > 0.5;
+        select event_name from lone_events where player_count >= {least_players} order by event_name"""
     )
     return [name for (name,) in found.fetchall()]
 
