@@ -1,10 +1,9 @@
 """Threads that do tasks side by side, each task after those that it needs."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from threading import Condition
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 Result = TypeVar("Result")
 # DuckDB and LightGBM use all cores themselves. A second thread fills the gaps in which they cannot.
@@ -17,50 +16,25 @@ def side_by_side(
 ) -> Iterator[Callable[[str], Result]]:
     """Gives a call that waits for a task's result. Ask in the order of `tasks`, where each needs only earlier ones.
 
-    Leaving early starts no further task, and calls `interrupt` until the running ones have ended.
+    Tasks start only during that call, so a caller that is stopped leaves no more than the running ones.
+    Leaving early calls `interrupt` until those have ended.
     """
-    board = _Board(tasks, needs)
+    begun: dict[str, Future[Result]] = {}
+
+    def result_of(wanted: str) -> Result:
+        while True:
+            ended = {name for name, it in begun.items() if it.done()}
+            unmet = tasks.keys() - {name for name in ended if not begun[name].exception()}
+            ready = [name for name in tasks if name not in begun and unmet.isdisjoint(needs[name])]
+            for name in ready[: THREADS - len(begun) + len(ended)]:
+                begun[name] = pool.submit(tasks[name])
+            if wanted in ended:
+                return begun[wanted].result()
+            wait([it for name, it in begun.items() if name not in ended], return_when=FIRST_COMPLETED)
+
     with ThreadPoolExecutor(THREADS) as pool:
-        threads = [pool.submit(board.work) for _ in range(THREADS)]
         try:
-            yield lambda name: board.results[name].result()
+            yield result_of
         finally:
-            board.close()
-            while wait(threads, timeout=0.05).not_done:
+            while wait(begun.values(), timeout=0.05).not_done:
                 interrupt()
-
-
-class _Board(Generic[Result]):
-    def __init__(self, tasks: Mapping[str, Callable[[], Result]], needs: Mapping[str, Collection[str]]) -> None:
-        self.results = {name: Future[Result]() for name in tasks}
-        self._waiting = dict(tasks)
-        self._needs = {name: tasks.keys() & needs[name] for name in tasks}
-        self._done: set[str] = set()
-        self._changed = Condition()
-
-    def work(self) -> None:
-        while taken := self._take():
-            name, task = taken
-            try:
-                self.results[name].set_result(task())
-            except BaseException as error:  # Whatever needs it never starts.
-                self.results[name].set_exception(error)
-                continue
-            with self._changed:
-                self._done.add(name)
-                self._changed.notify_all()
-
-    def close(self) -> None:
-        with self._changed:
-            self._waiting.clear()
-            self._changed.notify_all()
-
-    def _take(self) -> tuple[str, Callable[[], Result]] | None:
-        """The first task that can start."""
-        with self._changed:
-            while self._waiting:
-                for name in self._waiting:
-                    if self._needs[name] <= self._done:
-                        return name, self._waiting.pop(name)
-                self._changed.wait()
-        return None

@@ -26,6 +26,7 @@ class Night:
     """What the stages of one run share."""
 
     is_whole: bool
+    file_count: int | None = None  # The source files that it read.
     training: "Training | None" = None
 
 

@@ -1,9 +1,9 @@
 """Write, check, publish. Whatever a run builds, readers see all of it or none."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,7 +22,7 @@ from daf_pipeline.isolation import preload
 from daf_pipeline.night.crew import side_by_side
 from daf_pipeline.night.figures import Figures, changed_cohorts, cohort_figures
 from daf_pipeline.night.graph import OUTPUTS, Graph
-from daf_pipeline.night.stages import PYTHON_STAGES, Night, Stage, stage_of
+from daf_pipeline.night.stages import Night, Stage, stage_of
 from daf_pipeline.operations.warnings import send_new_warnings, standing_warnings
 from daf_pipeline.planning.planner import PLANNED_TABLES, make_plan, undo_unfinished_run
 from daf_pipeline.quality.checks import Checker, Result
@@ -64,7 +64,7 @@ def why_only_a_night_will_do(project: ProjectFolder, selected: Collection[str] =
     return None
 
 
-def whole_night(project: ProjectFolder, request: Request) -> Iterator[Event]:
+def whole_night(project: ProjectFolder, request: Request) -> Generator[Event, None, None]:
     """Hold the project's lock around this and `rebuild`."""
     graph = Graph(project.catalog)
     yield Started("reading")
@@ -72,13 +72,12 @@ def whole_night(project: ProjectFolder, request: Request) -> Iterator[Event]:
     yield Started("planning")
     if make_plan(project, request).is_training_due:
         preload("torch")
-    for event in _carry_out(project, graph, Night(True), {*graph.order, *OUTPUTS}):
-        if isinstance(event, Built) and event.name == "source_files":
-            event.figures["files read"] = file_count
-        yield event
+    yield from _carry_out(project, graph, Night(True, file_count), {*graph.order, *OUTPUTS})
 
 
-def rebuild(project: ProjectFolder, selected: Collection[str], cohorts: Sequence[str] = ()) -> Iterator[Event]:
+def rebuild(
+    project: ProjectFolder, selected: Collection[str], cohorts: Sequence[str] = ()
+) -> Generator[Event, None, None]:
     """Builds some assets anew from the published state, or else some cohorts of every cohort table."""
     graph, published = Graph(project.catalog), undo_unfinished_run(project)
     assert published
@@ -122,30 +121,18 @@ def _build(project: ProjectFolder, graph: Graph, night: Night, names: list[str],
         if name not in PLANNED_TABLES and (stage := stage_of(project.catalog, name)) and stage not in stages.values():
             stages[name] = stage
     tasks = {name: partial(_run, project, night, stage, checker) for name, stage in stages.items()}
-    figures: dict[str, Figures] = {}
-    with _running(project, graph, tasks) as result_of:
+    figures: dict[str, Figures] = {"source_files": {"files read": night.file_count}}
+    for library in ("scipy.special", "lightgbm"):  # Two threads must not begin to import SciPy at once.
+        libraries.load(library)
+    # A cluster's tasks can be sent from one thread only.
+    in_turn = nullcontext(lambda name: tasks[name]())
+    with in_turn if project.workers else side_by_side(tasks, graph.needs, project.interrupt) as result_of:
         for name in names:
             if name in stages:
                 yield Started(graph.key(stages[name].tables[0]))
                 figures |= result_of(name)
             if name in graph.tables and not graph.is_written_by_command(name):
                 yield Built(name, figures.get(name, {}))
-
-
-def _running(
-    project: ProjectFolder, graph: Graph, tasks: Mapping[str, Callable[[], dict[str, Figures]]]
-) -> AbstractContextManager[Callable[[str], dict[str, Figures]]]:
-    if project.workers:  # A cluster's tasks can be sent from one thread only.
-        return nullcontext(lambda name: tasks[name]())
-
-    def import_libraries() -> dict[str, Figures]:
-        """Two threads must not begin to import SciPy at once."""
-        for library in ("scipy.special", "lightgbm"):
-            libraries.load(library)
-        return {}
-
-    needs = {name: {*it, "imports"} if name in PYTHON_STAGES else it for name, it in graph.needs.items()}
-    return side_by_side({"imports": import_libraries, **tasks}, needs | {"imports": set()}, project.interrupt)
 
 
 def _run(project: ProjectFolder, night: Night, stage: Stage, checker: Checker) -> dict[str, Figures]:

@@ -5,7 +5,7 @@ executor the host has. Each asset is still reported as soon as it is built, and 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +67,8 @@ def night_assets(specs: Specs, show: Progress | None = None) -> dg.AssetsDefinit
                 events = whole_night(folder, Request.model_validate(config.model_dump()))
             else:
                 events = rebuild(folder, nodes)
-            yield from _Reporter(step, specs, folder, show, {*selected, *context.selected_asset_check_keys}).tell(
-                events
-            )
+            reporter = _Reporter(step, specs, folder, show, {*selected, *context.selected_asset_check_keys})
+            yield from reporter.tell(held.enter_context(closing(events)))  # Its threads end while the lock is held.
 
     return night
 
@@ -88,7 +87,7 @@ def cohort_job(specs: Specs) -> dg.JobDefinition:
                 raise DafError("Choose a cohort as the run's partition.")
             _call_workers(folder, context, held)
             events = rebuild(folder, (), [context.partition_key])
-            list(_Reporter(context, specs, folder, None, set()).tell(events))
+            list(_Reporter(context, specs, folder, None, set()).tell(held.enter_context(closing(events))))
 
     @dg.job(
         name=specs.name("rebuild_cohort"),

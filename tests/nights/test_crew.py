@@ -1,6 +1,7 @@
 """Tasks side by side. Every wait is on an event, so nothing here depends on timing."""
 
 import threading
+from functools import partial
 
 import pytest
 
@@ -21,6 +22,14 @@ def test_a_task_waits_for_what_it_needs_and_for_nothing_else():
     with side_by_side(tasks, {"slow": [], "child": ["slow"], "free": ["not wanted"]}, list) as result_of:
         list(map(result_of, tasks))
     assert done == ["free", "slow", "child"]
+
+
+def test_nothing_more_starts_once_the_caller_stops_asking():
+    done = []
+    tasks = {name: partial(done.append, name) for name in "abc"}
+    with side_by_side(tasks, {"a": "", "b": "a", "c": "b"}, list) as result_of:
+        result_of("a")
+    assert done == ["a", "b"]
 
 
 def test_a_failure_starts_nothing_that_needs_it_and_interrupts_the_other_query(game):
