@@ -55,6 +55,7 @@ class Plan(BaseModel):
     facts: Facts = Facts()
     watermark: date = date(2000, 1, 1)
     previous_watermark: date | None = None
+    day_start: str | None = None  # The hour and the zone in which its days begin.
     unfinished_day: date | None = None  # A day with plays that had not ended on the clock.
     advanced_at: datetime | None = None  # When the watermark last moved.
     closed_days: int = 0  # The days after it on which this game usually has nobody.

@@ -52,6 +52,7 @@ def make_plan(project: ProjectFolder, request: Request) -> Plan:
         request=request,
         load=ledger.load,
         previous_watermark=previous.watermark if published else None,
+        day_start=f"{settings.day_start_hour} {settings.timezone}",
         span_days=previous.span_days,
     )
     # Until it is whole it has no signature, so that no step takes it, or the plan before, for current.
@@ -66,17 +67,20 @@ def make_plan(project: ProjectFolder, request: Request) -> Plan:
         _set_first_days(work, previous, new_from, {})
         build("session_days", work)
         build("player_days", work)
-        if has_retraction := published and ledger.last_retraction > previous.load:
-            plan.previous_watermark = None  # Lets the watermark fall.
+        # A day that was complete may not be so without a retracted file, or on another clock.
+        has_retraction = ledger.last_retraction > previous.load
+        may_fall = has_retraction or previous.day_start not in (None, plan.day_start)
+        if published and may_fall:
+            plan.previous_watermark = None
         volumes = set_watermark(work)
         work.follow(plan)
         judge_level_order(work, previous)
         _set_first_days(work, previous, min(new_from, plan.watermark), {})
         feed_changes = dict.fromkeys(FEED_TABLES, judge_feed(work, volumes, previous))
-        if published and has_retraction:
+        if published and may_fall:
             plan.previous_watermark = min(previous.watermark, plan.watermark)
             if plan.watermark == previous.watermark or (plan.watermark < previous.watermark and not request.as_of):
-                withdraw_newest_records(work, published)
+                withdraw_newest_records(work, published, plan.watermark + timedelta(0 if has_retraction else 1))
         plan.advanced_at = previous.advanced_at if plan.watermark == plan.previous_watermark else datetime.now(UTC)
         work.follow(plan)
 

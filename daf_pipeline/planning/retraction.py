@@ -1,4 +1,4 @@
-"""After a retraction, the last complete day is scored again. If that day falls back, what lay beyond it goes."""
+"""After a retraction or a change of zone, the last complete day is scored again, and what lay beyond it goes."""
 
 from datetime import date
 
@@ -11,12 +11,12 @@ _REGISTRIES = ("models", "target_models")
 _SENT = ("campaign_sends", "campaign_members")  # They went out, and the cooldown must know.
 
 
-def withdraw_newest_records(work: Workspace, published: Publication) -> None:
-    """It amends the last publication too, as every step starts from that."""
+def withdraw_newest_records(work: Workspace, published: Publication, first: date) -> None:
+    """Removes the scores from the day `first` on, also from the last publication, as every step starts from that."""
     day = literal(work.plan.watermark)
     last_day = literal(published.plan.watermark if work.plan.request.as_of else date.max)
     doomed = {
-        name: f"score_date between {day} and {last_day}"
+        name: f"score_date between {literal(first)} and {last_day}"
         for name, table in work.catalog.items()
         if table.written_by == "run" and table.date == "score_date" and name not in _SENT
     }
@@ -28,7 +28,7 @@ def withdraw_newest_records(work: Workspace, published: Publication) -> None:
                 name,
                 f"""select * replace (
                     is_promoted and trained_as_of <= {day} as is_promoted,
-                    if(trained_as_of > {day}, 'It was trained on a file that has been retracted.', note) as note
+                    if(trained_as_of > {day}, 'It was trained on a day that is no longer complete.', note) as note
                 ) from ({work.select(name)})""",
             )
     published.tables |= work.store.snapshots([*doomed, *_REGISTRIES])

@@ -18,7 +18,7 @@ from daf_pipeline.engine.folder import ProjectFolder, locked
 from daf_pipeline.engine.plan import Plan
 from daf_pipeline.engine.publishing import remove_old_versions
 from daf_pipeline.prediction import training
-from tests.support import DAF, Game, assert_same_rows, features_of_every_day, traces
+from tests.support import DAF, Game, assert_same_rows, features_of_every_day, traces, write_plays
 
 LAST_DAY = "select max(score_date) from churn_scores"
 READER = """
@@ -215,3 +215,22 @@ def test_a_live_feed_that_stopped_is_named_but_an_archive_is_not():
     assert (stall(1, 0), stall(900, 0)) == (None, None)
     assert str(now.date() - timedelta(4)) in stall(5, 0)
     assert stall(900, 3)
+
+
+def test_a_day_that_another_zone_cuts_short_waits_and_is_then_scored(game):
+    def write_day(number):
+        write_plays(game, f"{number}.csv", [(hour, f"2024-01-0{number} {hour:02}:30:00Z") for hour in range(24)])
+
+    def last_scored():
+        return game.query("select day(score_date), count(*) from churn_scores group by 1 order by 1 desc").row(0)
+
+    for number in range(1, 6):
+        write_day(number)
+    game.daf("run")
+    game.configure(timezone="America/Los_Angeles")  # The log now ends at 15:30.
+    game.daf("run")
+    assert last_scored() == (4, 24)
+    write_day(6)
+    game.daf("run")
+    assert last_scored() == (5, 24)
+    assert game.value("select max(days_since_last_play) from churn_features where day(score_date) = 5") == 0
