@@ -1,8 +1,12 @@
 """The error that users are meant to read."""
 
+import re
+
 # The system, DuckDB, Delta and SQLite each raise their own kind of error for it.
 _DISK_IS_FULL = ("No space left", "disk is full", "disk I/O error")
 _MEMORY_IS_FULL = "Out of Memory Error"
+# Of an error in the Python code that feeds it, DuckDB keeps only the text.
+_STREAM_INTERRUPTED = re.compile(r"Python exception: .*\n(KeyboardInterrupt|\S+ExecutionInterruptedError)", re.DOTALL)
 
 
 class DafError(Exception):
@@ -18,6 +22,7 @@ def is_interruption(error: BaseException | None) -> bool:
     if error is None:
         return False
     is_duckdbs = isinstance(error, RuntimeError) and str(error) == "Query interrupted"
+    is_duckdbs = is_duckdbs or bool(_STREAM_INTERRUPTED.search(str(error)))
     return is_duckdbs or not isinstance(error, Exception) or is_interruption(error.__cause__)
 
 

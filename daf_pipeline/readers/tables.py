@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
-from daf_pipeline.errors import DafError, is_out_of_room
+from daf_pipeline.errors import DafError, is_interruption, is_out_of_room
 from daf_pipeline.readers import archives, delimited, limits, names, text
 from daf_pipeline.readers.files import WHOLE, SourceFile, fetch
 from daf_pipeline.settings.source import SourceSettings
@@ -103,7 +103,7 @@ def reading(*file_names: str) -> Iterator[None]:
     except (duckdb.InvalidInputException, duckdb.IOException, *_DAMAGE) as error:
         if own := re.search(f"{_MARK}(.*?){_MARK}", str(error), re.DOTALL):
             raise DafError(own[1]) from None
-        if is_out_of_room(str(error)):
+        if is_out_of_room(str(error)) or is_interruption(error):
             raise
         unknown = file_names[0] + " or a later file" * (len(file_names) > 1)
         name = next((name for name in file_names if name in str(error)), unknown)

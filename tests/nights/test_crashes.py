@@ -13,13 +13,14 @@ from unittest import mock
 
 import duckdb
 import pytest
-from dagster import AssetKey
+from dagster import AssetKey, DagsterExecutionInterruptedError
 
 from daf_pipeline import DafError, Project, isolation
 from daf_pipeline.engine.catalog import built_in
 from daf_pipeline.engine.folder import ProjectFolder
 from daf_pipeline.night import transaction
 from daf_pipeline.orchestration.launch import open_instance
+from daf_pipeline.readers import delimited
 from tests.support import DAF, FEATURE_TABLES, Game, assert_same_rows, event, write_events
 
 RUN = ["run", "--as-of", "2020-03-23"]
@@ -85,6 +86,14 @@ def test_ctrl_c_in_a_query_is_an_interruption(game):
         return logging.lastResort.filter(logging.makeLogRecord({"exc_info": (type(error), error, None)}))
 
     assert is_shown(RuntimeError("Another")) and not is_shown(KeyboardInterrupt())
+
+
+@pytest.mark.parametrize("signal", [KeyboardInterrupt, DagsterExecutionInterruptedError])
+def test_ctrl_c_while_a_file_is_read_blames_no_file(game, signal):
+    write_events(game, "events.csv", [event("phone", 1)])
+    with mock.patch.object(delimited, "csv_batches", side_effect=signal):
+        game.daf("run", exit_code=130)
+    assert "The run was interrupted." in game.daf("status", exit_code=2)
 
 
 @pytest.mark.slow
