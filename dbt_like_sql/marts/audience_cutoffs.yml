@@ -1,4 +1,4 @@
-description: What an audience of tonight's players at or above each probability would hold, if the scores are calibrated.
+description: What an audience of tonight's players at or above each probability would hold, if the scores are calibrated. While they only rank, nothing is expected, and those columns are null.
 build: view
 group: insights
 grain: [min_probability]

@@ -1,6 +1,6 @@
 description: >-
   One row per player and active day, with the 14 covariates of Li et al.'s Table 2 (`session_count` to
-  `player_level`). A covariate is null where the log lacks its field.
+  `player_level`). A covariate is null where the log lacks its field, and one of plays is null on a day without any.
 build: incremental
 by_cohort: true
 group: activity

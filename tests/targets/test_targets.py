@@ -127,6 +127,10 @@ def test_without_labels_the_scores_only_rank(game):
     scores = game.query("from churn_scores join churn_features using (player_id) order by churn_probability")
     assert scores["days_since_last_play"].is_sorted() and scores["churn_probability"].n_unique() == 6
     assert ((scores["risk_band"] == "low") == (scores["days_since_last_play"] == 0)).all()
+    cutoff = game.query(
+        "select player_count, expected_churners, share_of_churners from audience_cutoffs order by all desc"
+    )
+    assert cutoff.row(0) == (60, None, None)
     shown = game.daf("player", "0")
     assert shown.count("(only a ranking so far)") == 2 and f"Scores up to {day(5)} only rank players" in shown
 
