@@ -43,8 +43,9 @@ def cohort_figures(work: Workspace) -> dict[str, Figures]:
     tonight = work.select("churn_scores", Slice(work.plan.watermark, work.plan.watermark))
     rows = work.frame(
         f"""select cohorts.cohort, count(*) as players, count(churn_probability) as "players scored",
-            avg(churn_probability) as "mean churn probability"
+            avg(churn_probability) filter (has_rates) as "mean churn probability"
         from ({work.select("player_cohorts")}) as cohorts left join ({tonight}) using (player_id)
+        left join ({work.select("scoring_models")}) using (model_version)
         group by all order by all"""
     )
     return {row.pop("cohort"): row for row in rows.to_dicts()}

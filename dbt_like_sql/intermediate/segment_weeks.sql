@@ -14,6 +14,8 @@ with days as (
         churn_probability as predicted,
         null as realised
     from {{ ref('churn_scores', days_back=0) }}
+    inner join {{ ref('scoring_models') }} as models using (model_version)
+    where models.has_rates
     union all
     select
         player_id,

@@ -11,5 +11,5 @@ columns:
   attribute: {description: "The attribute, or `all` for everyone.", required: true}
   value: {description: "Its value on the player's first eligible day of the week, or `(unknown)`.", required: true}
   player_count: {description: The players who were eligible in the week., type: bigint, min: 1}
-  predicted_rate: {description: Their mean score. Null if no day of the week was scored., type: double, min: 0, max: 1}
+  predicted_rate: {description: Their mean score. Scores that only rank are left out. Null if no others fell in the week., type: double, min: 0, max: 1}
   realised_rate: {description: The share of trusted labels that are churn. Null without any., type: double, min: 0}

@@ -131,6 +131,7 @@ def test_without_labels_the_scores_only_rank(game):
         "select player_count, expected_churners, share_of_churners from audience_cutoffs order by all desc"
     )
     assert cutoff.row(0) == (60, None, None)
+    assert game.query("select count(*) > 0, count(predicted_rate) from segment_churn").row(0) == (True, 0)
     shown = game.daf("player", "0")
     assert shown.count("(only a ranking so far)") == 2 and f"Scores up to {day(5)} only rank players" in shown
 
