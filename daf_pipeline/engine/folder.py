@@ -30,7 +30,7 @@ DUCKDB_MEMORY_SHARE = 0.5
 DUCKDB_SETTINGS = {
     "preserve_insertion_order": False,
     "enable_external_file_cache": False,
-    # Fresh pages from the system cost a fifth of a large run, so memory is kept between queries, and buffers are small.
+    # Fresh pages from the system are slow, so memory is kept between queries, and buffers are small.
     "allocator_flush_threshold": "8GB",
     "allocator_bulk_deallocation_flush_threshold": "8GB",
     "partitioned_write_flush_threshold": 65_536,
