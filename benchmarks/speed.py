@@ -31,6 +31,9 @@ class Project:
     """It reads a log's history, and whatever arrives in its folder `incoming`."""
 
     def __init__(self, folder: Path, log: Path, code: Path | None) -> None:
+        for file in (log / "history").iterdir():  # Or only the first of two releases would wait for the disk.
+            with file.open("rb") as source, Path(os.devnull).open("wb") as nowhere:
+                shutil.copyfileobj(source, nowhere)
         self.folder = new_project(folder, log / "history", code=code)
         self.daf = partial(daf, folder, code=code)
         settings = tomlkit.loads((folder / "daf.toml").read_text()).unwrap()
